@@ -1,0 +1,1 @@
+"""Deterministic concurrency testing for threads and asyncio."""

@@ -1,0 +1,1 @@
+"""The scenario catalogue and its control session."""
