@@ -1,0 +1,58 @@
+"""Server-sent event framing, by the WHATWG rules, over bytes cut at any boundary."""
+
+from codecs import BOM_UTF8
+
+MAX_EVENT_BYTES = 16 * 2**20
+
+
+class EventFramer:
+    """Cuts bytes into events. Nothing is decoded, so a split character needs no care."""
+
+    def __init__(self) -> None:
+        self.overflowed = False
+        self._unfinished_line = bytearray()
+        self._on_first_line = True
+        self._after_cr = False
+        self._name = b""
+        self._data: list[bytes] = []
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> list[tuple[bytes, bytes]]:
+        """The name and data of each event that `chunk` completes, up to any overflow."""
+        events = []
+        for line in self._whole_lines(chunk):
+            if not line:
+                if self._data:
+                    events.append((self._name, b"\n".join(self._data)))
+                self._name, self._data, self._size = b"", [], 0
+            elif self._size + len(line) > MAX_EVENT_BYTES:
+                self.overflowed = True
+                return events
+            else:
+                field, _, value = line.partition(b":")
+                if field == b"data":
+                    self._data.append(value.removeprefix(b" "))
+                    self._size += len(line)
+                elif field == b"event":
+                    self._name = value.removeprefix(b" ")
+        if self._size + len(self._unfinished_line) > MAX_EVENT_BYTES:
+            self.overflowed = True
+        return events
+
+    def _whole_lines(self, chunk: bytes) -> list[bytes]:
+        if not chunk:
+            return []
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        # Unlike str.splitlines, this splits at CR, LF and CRLF alone.
+        lines = chunk.splitlines()
+        rest = lines.pop() if lines and not chunk.endswith((b"\n", b"\r")) else b""
+        if lines and self._unfinished_line:
+            lines[0] = bytes(self._unfinished_line) + lines[0]
+            self._unfinished_line.clear()
+        if lines and self._on_first_line:
+            lines[0] = lines[0].removeprefix(BOM_UTF8)
+            self._on_first_line = False
+        self._unfinished_line += rest
+        return lines
