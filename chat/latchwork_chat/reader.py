@@ -86,11 +86,16 @@ class BodyReader:
 
     def __init__(self, provider: Provider, status: int) -> None:
         self.done = False
+        self.data_events = 0
         self._provider = provider
         self._error_status = None if 200 <= status < 300 else status
         self._limit = MAX_ERROR_BYTES if self._error_status else MAX_EVENT_BYTES
         self._body = bytearray()
         self._answer = CompletionBuilder("message")
+
+    @property
+    def finish_reason(self) -> str | None:
+        return self._answer.finish_reason
 
     def feed(self, data: bytes) -> list[str]:
         self._body += data
