@@ -1,0 +1,164 @@
+"""The verdict on a whole history: its parts are searched in turns, within limits."""
+
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from .calls import ANY, Call, InputError, freeze, show
+from .model import Model, Undecided, UserModel
+from .models import load_model
+from .search import Cut, Search
+from .witness import Witness, build_witness
+
+NOTHING_TAKEN: frozenset[Call] = frozenset()
+_TURNS_AFTER_A_VIOLATION = 8
+
+
+class Limits(NamedTuple):
+    seconds: float = 60.0
+    """Time for searching. Reading does not count."""
+    megabytes: float = 1024.0
+    """Memory for searching and for calls held back, as estimated from their number and size."""
+
+
+DEFAULT_LIMITS = Limits()
+
+
+class Outcome(NamedTuple):
+    verdict: Literal["ok", "violation", "unknown"]
+    witnesses: tuple[Witness, ...] = ()
+    """One for each part of the history in which a violation was found."""
+    reason: str = ""
+    """Why the verdict is unknown."""
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.witnesses[0] if self.witnesses else None
+
+
+class Part:
+    """Calls that share one state, and where the calls before them have left it."""
+
+    __slots__ = ("calls", "last_change", "name", "starts", "witness")
+
+    def __init__(self, name: Any, state: Any) -> None:
+        self.name = name
+        self.starts: list[Cut] = [(state, NOTHING_TAKEN)]
+        self.calls: list[Call] = []
+        self.last_change: Call | None = None
+        self.witness: Witness | None = None
+
+
+def check(calls: Iterable[Call], model: Any, limits: Limits = DEFAULT_LIMITS) -> Outcome:
+    """Judge calls against a model: a built-in one's name, or any object with `init` and `step`."""
+    model = as_model(model)
+    parts: dict[Any, Part] = {}
+    for given in calls:
+        if given.end is not None and given.end < given.start:
+            raise InputError(f"{given.place}: {given.op} returns before it is called")
+        result = ANY if given.end is None else freeze(given.result)
+        call = Call(given.op, freeze(given.args), result, given.start, given.end, given.where)
+        model.admit(call)
+        name = model.partition(call)
+        if name not in parts:
+            parts[name] = Part(name, model.init())
+        parts[name].calls.append(call)
+    return decide(model, parts.values(), limits)
+
+
+def as_model(model: Any) -> Model:
+    if isinstance(model, str):
+        return load_model(model)
+    if isinstance(model, type):
+        model = model()
+    return model if isinstance(model, Model) else UserModel(model)
+
+
+def decide(
+    model: Model,
+    parts: Iterable[Part],
+    limits: Limits,
+    found: Sequence[Witness] = (),
+    reason: str = "",
+) -> Outcome:
+    """Parts take turns, so that a hard one cannot hide a violation in an easy one."""
+    deadline = time.monotonic() + limits.seconds
+    parts = list(parts)
+    running = {part: _search(model, part) for part in parts}
+    memory: dict[Part, int] = {}
+    spare_turns = _TURNS_AFTER_A_VIOLATION
+    settled = bool(found)
+    while running and spare_turns:
+        for part, search in list(running.items()):
+            try:
+                memory[part] = next(search)
+                continue
+            except StopIteration:
+                settled = settled or part.witness is not None
+            except Undecided as why:
+                reason = reason or str(why)
+            del running[part]
+            memory.pop(part, None)
+        if sum(memory.values()) > limits.megabytes * 2**20:
+            largest = max(memory, key=memory.__getitem__)
+            del running[largest], memory[largest]
+            reason = f"the search{_within(largest)} reached the limit of {limits.megabytes:g} MB"
+        if running and time.monotonic() > deadline:
+            reason = f"the search{_within(next(iter(running)))} reached the limit of "
+            reason += f"{limits.seconds:g} s"
+            break
+        spare_turns -= settled
+    witnesses = [*found, *(part.witness for part in parts if part.witness)]
+    if witnesses:
+        return Outcome("violation", tuple(sorted(witnesses, key=lambda w: w.call.start)))
+    return Outcome("unknown", reason=reason) if reason else Outcome("ok")
+
+
+def _within(part: Part) -> str:
+    return "" if part.name is None else f" in {show(part.name)}"
+
+
+def _search(model: Model, part: Part) -> Iterator[int]:
+    """Leave a witness in the part if it has no linearization. Yields the memory in use."""
+    search = Search(model, part.calls, part.starts, future=part.calls)
+    if (yield from _succeeds(search)):
+        return
+    part.witness = witness_of(search, part)
+    if not search.saw_dead_end:
+        return
+    # Foresight stopped short of the call at fault, which ends the shortest prefix that fails.
+    returns = search.returns
+    low, high = max(search.furthest, 0), len(returns) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if (yield from _succeeds(_prefix(model, part, returns[middle]))):
+            low = middle + 1
+        else:
+            high = middle
+    search = _prefix(model, part, returns[low], unforeseen=returns[low])
+    if not (yield from _succeeds(search)):
+        part.witness = witness_of(search, part)
+
+
+def _prefix(model: Model, part: Part, last: Call, unforeseen: Call | None = None) -> Search:
+    until: Any = last.end
+    future = [
+        call.unreturned() if call is unforeseen or call.end is None or call.end > until else call
+        for call in part.calls
+        if call.start <= until
+    ]
+    return Search(model, part.calls, part.starts, until, future)
+
+
+def _succeeds(search: Search) -> Generator[int, None, bool]:
+    for end in search.run():
+        if end:
+            return True
+        yield search.memory
+    return False
+
+
+def witness_of(search: Search, part: Part) -> Witness:
+    call = search.returns[max(search.furthest, 0)]
+    witness = build_witness(search.model, call, search.stuck, part.calls, part.last_change)
+    return witness._replace(part=part.name)
