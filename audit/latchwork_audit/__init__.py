@@ -9,11 +9,18 @@ from .model import DEAD_END
 from .witness import Witness
 
 if TYPE_CHECKING:
+    from .evidence.audit import Audit, audit_run
     from .evidence.findings import Finding
     from .evidence.replay import Judgement, judge_case
+    from .recorder import Recorder
+    from .traces.files import audit_trace
 
 # Loaded on first use: checking a trace should not wait for pydantic.
 _LAZY = {
+    "Audit": "evidence.audit",
+    "audit_run": "evidence.audit",
+    "audit_trace": "traces.files",
+    "Recorder": "recorder",
     "Finding": "evidence.findings",
     "Judgement": "evidence.replay",
     "judge_case": "evidence.replay",
@@ -23,6 +30,7 @@ __all__ = [
     "ANY",
     "BLOCKED",
     "DEAD_END",
+    "Audit",
     "Call",
     "Finding",
     "InputError",
@@ -30,7 +38,10 @@ __all__ = [
     "Limits",
     "Outcome",
     "Raised",
+    "Recorder",
     "Witness",
+    "audit_run",
+    "audit_trace",
     "check",
     "judge_case",
 ]

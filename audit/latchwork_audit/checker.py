@@ -51,19 +51,29 @@ class Part:
 
 def check(calls: Iterable[Call], model: Any, limits: Limits = DEFAULT_LIMITS) -> Outcome:
     """Judge calls against a model: a built-in one's name, or any object with `init` and `step`."""
-    model = as_model(model)
+    frozen = []
+    for call in calls:
+        if call.end is not None and call.end < call.start:
+            raise InputError(f"{call.place}: {call.op} returns before it is called")
+        result = ANY if call.end is None else freeze(call.result)
+        frozen.append(Call(call.op, freeze(call.args), result, call.start, call.end, call.where))
+    return check_parts(((None, call) for call in frozen), as_model(model), limits)
+
+
+def check_parts(calls: Iterable[tuple[Any, Call]], model: Model, limits: Limits) -> Outcome:
+    """Judge calls on several objects. Each call comes with the name of its object."""
     parts: dict[Any, Part] = {}
-    for given in calls:
-        if given.end is not None and given.end < given.start:
-            raise InputError(f"{given.place}: {given.op} returns before it is called")
-        result = ANY if given.end is None else freeze(given.result)
-        call = Call(given.op, freeze(given.args), result, given.start, given.end, given.where)
+    for name, call in calls:
         model.admit(call)
-        name = model.partition(call)
+        name = part_name(name, model.partition(call))
         if name not in parts:
             parts[name] = Part(name, model.init())
         parts[name].calls.append(call)
     return decide(model, parts.values(), limits)
+
+
+def part_name(name: Any, key: Any) -> Any:
+    return name if key is None else key if name is None else (name, key)
 
 
 def as_model(model: Any) -> Model:
@@ -160,5 +170,5 @@ def _succeeds(search: Search) -> Generator[int, None, bool]:
 
 def witness_of(search: Search, part: Part) -> Witness:
     call = search.returns[max(search.furthest, 0)]
-    witness = build_witness(search.model, call, search.stuck, part.calls, part.last_change)
+    witness = build_witness(search.model, call, search.stuck.values(), part.calls, part.last_change)
     return witness._replace(part=part.name)

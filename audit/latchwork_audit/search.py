@@ -42,8 +42,8 @@ class Search:
         )
         self.furthest = -1
         """The index of the last return at which the search was stuck."""
-        self.stuck: list[Trail] = []
-        """Some of the ways in which it got there."""
+        self.stuck: dict[Any, Trail] = {}
+        """Some of the states in which it was stuck there, each with how it got there."""
         self.saw_dead_end = False
         """If so, it may have given up before it came to the call that is at fault."""
         self.memory = 0
@@ -159,9 +159,9 @@ class Search:
         self.memory += _BYTES_PER_NODE + sys.getsizeof(state)
         stack.append((False, (index, mask, state, spent, trail)))
         if index > self.furthest:
-            self.furthest, self.stuck = index, [trail]
-        elif index == self.furthest and len(self.stuck) < 64:
-            self.stuck.append(trail)
+            self.furthest, self.stuck = index, {state: trail}
+        elif index == self.furthest and len(self.stuck) < 32:
+            self.stuck.setdefault(state, trail)
 
     def _taken(self, mask: int, spent: int) -> frozenset[Call]:
         still_open = self._reads[-1] + self._writes[-1] if mask else ()

@@ -47,7 +47,8 @@ class Witness(NamedTuple):
         if self.omitted:
             lines.append(f"    and {self.omitted} older overlapping call(s)")
         for state, expected in self.states:
-            lines.append(f"    in state {show(state)} it gives {show(expected)}")
+            gives = "" if expected is state else f", which gives {show(expected)}"
+            lines.append(f"    possible state: {show(state)}{gives}")
         return "\n".join(map(printable, lines))
 
     def to_json(self) -> dict[str, Any]:

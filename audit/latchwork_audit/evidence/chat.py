@@ -184,7 +184,8 @@ def _stale_finding(event: Event, revoker: Event | None, changes: dict[str, Any])
     why = "whose ticket is not this session's"
     if revoker:
         verb = "spent" if revoker.request == event.request else "revoked"
-        why = f"{verb} by event {revoker.n} ({f'{revoker.op} {revoker.request or str()}'.strip()})"
+        call = f"{revoker.op} {revoker.request}" if revoker.request else revoker.op
+        why = f"{verb} by event {revoker.n} ({call})"
     what = [f"{key} {show(c['before'])} became {show(c['after'])}" for key, c in changes.items()]
     effect = "; ".join(what) or f"it was answered {event.result}"
     return Finding(

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from ..calls import ANY, Call, Raised, freeze
 from ..checker import DEFAULT_LIMITS, NOTHING_TAKEN, Limits
 from ..model import Undecided
-from ..search import Cut, Search, Trail
+from ..search import Cut, Search
 from ..witness import build_witness, replay_trail
 from .case_model import Breach, CaseModel, load_case_model
 from .findings import Finding
@@ -124,10 +124,9 @@ def _breaches(model: CaseModel, events: Mapping[Call, Event], limits: Limits) ->
                 raise Undecided("the checker reached its limit of time or memory")
         if not starts:
             call = search.returns[search.furthest]
-            witness = build_witness(model, call, search.stuck, burst, last)
-            states = [replay_trail(model, trail)[0] for trail in search.stuck]
-            yield Breach(events[call], call, states, witness)
-            starts = [(_force(model, search, search.stuck[0]), NOTHING_TAKEN)]
+            witness = build_witness(model, call, search.stuck.values(), burst, last)
+            yield Breach(events[call], call, list(search.stuck), witness)
+            starts = [(_force(model, search), NOTHING_TAKEN)]
 
 
 def _bursts(calls: Sequence[Call]) -> Iterator[list[Call]]:
@@ -144,9 +143,9 @@ def _bursts(calls: Sequence[Call]) -> Iterator[list[Call]]:
         yield burst
 
 
-def _force(model: CaseModel, search: Search, trail: Trail) -> Any:
+def _force(model: CaseModel, search: Search) -> Any:
     """The state after the calls that the search could not place, taken as they returned."""
-    state, taken = replay_trail(model, trail)
+    state, taken = replay_trail(model, next(iter(search.stuck.values())))
     for call in search.returns[search.furthest :]:
         if call not in taken:
             state = model.step(state, call)[0]
