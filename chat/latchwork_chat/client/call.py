@@ -30,14 +30,11 @@ _NETWORK_FAULTS = (
 
 
 class Call:
-    """A client drives it like this, adding only the I/O:
+    """A client drives it, adding only the I/O.
 
-    while call.outcome is None:
-        with call.attempt():
-            wait for call.delay, then for a free connection
-            send call.start(), and give the response to call.open()
-            deliver the pieces of call.feed(data), until call.gave_up or the body ends
-    return call.result()
+    Until there is an `outcome`, inside `attempt`: wait for `delay` and a free connection, send
+    the request from `start`, `open` the response, then `feed` its bytes and deliver the pieces
+    until the body ends or the call `gave_up`.
     """
 
     def __init__(
@@ -162,11 +159,14 @@ class Call:
     def _judge(self, fault: LlmError | None) -> Completion | LlmError:
         # A socket that was shut down can look like a clean end, so ask the watch first.
         fault = fault or self._interruption()
+        response = self._response
         # An error status stands even if the body that explains it breaks off.
-        status_stands = self._response is not None and not self._response.is_success
-        if fault and not (status_stands and fault.retryable):
+        if fault and (response is None or response.is_success or not fault.retryable):
             return fault
-        assert self._reader is not None
+        assert response is not None and self._reader is not None
+        if response.has_redirect_location:
+            cause = f"a redirect to {response.headers['location']} was not followed; check base_url"
+            return LlmError(ErrorKind.BAD_REQUEST, cause)
         return _verdict_of(self._reader)
 
     def _describe(self, fault: LlmError) -> LlmError:

@@ -14,6 +14,24 @@ class SettingsError(ValueError):
     """A setting is missing or unusable. The message names it and never shows its value."""
 
 
+class _RepeatedKey(yaml.MarkedYAMLError):
+    pass
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where PyYAML would drop the first one's settings in silence."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in mapping.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise _RepeatedKey(problem_mark=key.start_mark)
+                seen.add(key.value)
+        return mapping
+
+
 def read_settings_file(path: Path) -> dict[str, Any]:
     """The file's settings, shaped like the client's arguments."""
     settings: dict[str, Any] = {}
@@ -42,14 +60,15 @@ def _load(path: Path) -> Any:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) <= MAX_FILE_BYTES:
-            return yaml.safe_load(content)
+            return yaml.load(content, _Loader)
         problem = "the file is over the size limit of 1 MiB"
     except OSError as error:
         problem = str(error.strerror)
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = f"line {line} is not valid YAML"
+        fault = "repeats a key" if isinstance(error, _RepeatedKey) else "is not valid YAML"
+        problem = f"line {line} {fault}"
     except yaml.YAMLError:
         problem = "the file is not UTF-8 or UTF-16 text"
     except (ValueError, RecursionError):
