@@ -1,0 +1,110 @@
+"""A case, and the records inside it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Literal
+
+from .sources import short_name
+
+if TYPE_CHECKING:
+    from latchwork import Failure, Result
+
+Event = dict[str, Any]
+Trace = list[Event]
+Verdict = Literal["pass", "fail"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One scenario on one subject."""
+
+    scenario: str
+    subject: str
+    kind: Literal["scripted", "generated", "explored"]
+    verdict: Verdict
+    control: bool = False
+    model: dict[str, Any] | None = None
+    events: Trace = field(default_factory=list)
+    search: dict[str, Any] | None = None
+    others: list[Trace] = field(default_factory=list)
+    failure: dict[str, Any] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "scenario": self.scenario,
+            "subject": self.subject,
+            "kind": self.kind,
+            "control": self.control,
+            "model": self.model,
+            "verdict": self.verdict,
+            "schedule": [thread for thread, _ in groupby(self._turns())],
+            "search": self.search,
+            "failure": self.failure,
+            "events": self.events,
+            "others": self.others,
+        }
+
+    def _turns(self) -> list[str]:
+        if self.model is None and self.failure is not None:
+            return [step["thread"] for step in self.failure["steps"]]
+        threads = {
+            position: event["thread"]
+            for event in self.events
+            for position in (event["call"], event["return"], *(event["seen"] or ()))
+            if position is not None
+        }
+        return [threads[position] for position in sorted(threads)]
+
+
+def explored_case(
+    scenario: str, subject: str, result: Result, bounds: Mapping[str, float | str | None]
+) -> Case:
+    """The case, with no model, for any result of `explore`. `bounds` are the search's limits."""
+    return Case(
+        scenario=scenario,
+        subject=subject,
+        kind="explored",
+        verdict="fail" if result.failure else "pass",
+        search=search_record(result.verdict, result.schedules, bounds, result.reason),
+        failure=result.failure and explain(result.failure) | {"token": result.failure.token},
+    )
+
+
+def search_record(
+    claim: str, runs: int, bounds: Mapping[str, float | str | None], reason: str | None = None
+) -> dict[str, Any]:
+    why = reason if claim == "sampled" else None
+    return {"claim": claim, "runs": runs, "bounds": dict(bounds), "reason": why}
+
+
+def explain(failure: Failure) -> dict[str, Any]:
+    """The record of a failure that the scheduler found, without its token."""
+    return failure_record(failure.kind, failure.message, map(asdict, failure.explanation.steps))
+
+
+def failure_record(kind: str, message: str, steps: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "message": without_addresses(message),
+        "token": None,
+        "steps": [
+            {
+                "thread": step["thread"],
+                "file": short_name(step["file"]) if step["file"] else None,
+                "line": step["line"] or None,
+                "source": step["source"] or None,
+                "action": step["action"],
+                "note": step.get("note") or None,
+            }
+            for step in steps
+        ],
+    }
+
+
+def without_addresses(text: str) -> str:
+    """Addresses in a repr differ from run to run, and evidence must not."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
