@@ -1,6 +1,7 @@
 """The three chat policies, judged on ownership: who may write, and what a write must show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from ..calls import ANY, BLOCKED, DIGEST, Call, FrozenDict, InputError, Raised, show
@@ -24,6 +25,10 @@ class State(NamedTuple):
     """Recent tickets, each with the call that spent or revoked it. For explanations alone."""
 
 
+_NEW = State()
+_state: Callable[[tuple[Any, ...]], State] = partial(tuple.__new__, State)  # twice as fast
+
+
 class Chat(Model):
     operations: ClassVar = {
         **dict.fromkeys(["begin", "preview", "complete"], (2,)),
@@ -38,13 +43,24 @@ class Chat(Model):
     """How many ended requests to keep, so that a long trace needs no more memory."""
 
     def init(self) -> Any:
-        return State()
+        return _NEW
 
     def step(self, state: State, call: Call) -> tuple[Any, Any]:
         op = call.op
         if op in WORDS:
-            after, word = self._callback(state, call)
-            return after, word if call.result == word else self.expect(word, call)
+            live, _, _, history, ended = state
+            ticket = call.args[0]
+            place = 0 if live and live[0][0] == ticket else self.place_of(state, ticket)
+            word = WORDS[op]
+            if place is None:
+                word = "STALE"
+            elif place and self.queues and op != "fail":
+                word = "QUEUED"
+            elif op == "preview":
+                state = _state((live, call.args[1], None, history, ended))
+            else:
+                state = self._spend(state, place, call)
+            return state, word if call.result == word else self.expect(word, call)
         if op == "begin":
             return self._begin(state, call)
         if op == "snapshot":
@@ -86,24 +102,16 @@ class Chat(Model):
         if live and self.begin_revokes:
             live, ended = (), self._end(state, live, call)
         live = (*live, (ticket, call.args[1]))
-        return State(live, None, None, state.history.maybe_trimmed(), ended), call.result
+        return _state((live, None, None, state.history.maybe_trimmed(), ended)), call.result
 
-    def _callback(self, state: State, call: Call) -> tuple[State, str]:
-        live, _, _, history, ended = state
-        op, ticket = call.op, call.args[0]
-        place = 0 if live and live[0][0] == ticket else self.place_of(state, ticket)
-        if place is None:
-            return state, "STALE"
-        if place and self.queues and op != "fail":
-            return state, "QUEUED"
-        if op == "preview":
-            return State(live, call.args[1], None, history, ended), "ACCEPTED"
+    def _spend(self, state: State, place: int, call: Call) -> State:
+        live, history = state.live, state.history
         leaving, staying = live[place : place + 1], live[:place] + live[place + 1 :]
-        if op == "complete":
+        if call.op == "complete":
             history = history.plus((live[place][1], call.args[1]))
             if self.commit_revokes:
                 leaving, staying = live, ()
-        return State(staying, None, None, history, self._end(state, leaving, call)), WORDS[op]
+        return _state((staying, None, None, history, self._end(state, leaving, call)))
 
     def _end(self, state: State, requests: Any, call: Call) -> tuple[tuple[Any, Call], ...]:
         ended = state.ended

@@ -12,6 +12,7 @@ from . import MAX_LINE, too_long
 from .monitor import Conversation, Monitor
 
 _SCALARS = frozenset([str, int, float, bool, type(None)])
+_NO_ARGS: list[Any] = []
 _IDS = frozenset([str, int])
 
 
@@ -23,17 +24,13 @@ class Reader:
         """Whether any result could have disagreed with the model."""
 
     def read(self, lines: Iterable[bytes], first: int = 1) -> None:
-        """This loop runs once for each event, which is why it is one function."""
-        monitor, model = self.monitor, self.monitor.model
-        loads, called, returned, implied = (
-            orjson.loads,
-            monitor.called,
-            monitor.returned,
-            model.implied,
-        )
+        """This loop runs once for each event, so the usual line passes few tests and calls."""
+        monitor, model, loads = self.monitor, self.monitor.model, orjson.loads
         partitioned = getattr(model.partition, "__func__", None) is not Model.partition
-        admitted: set[tuple[str, int]] = set()
+        admitted: dict[str, int] = {}
+        part: Conversation | None
         opened: dict[Any, tuple[Conversation, Call]] = {}
+        next_sweep, observed = monitor.interval, False
         for number, text in enumerate(lines, first):
             try:
                 line = loads(text)
@@ -42,8 +39,9 @@ class Reader:
                     continue
             if type(line) is not dict:
                 raise InputError(f"line {number}: it should be a JSON object")
-            if number > monitor.next_sweep:
+            if number > next_sweep:
                 monitor.sweep(number)
+                next_sweep = number + monitor.interval
             if "return" in line:
                 if type(line["return"]) not in _IDS or line["return"] not in opened:
                     raise InputError(
@@ -51,38 +49,43 @@ class Reader:
                     )
                 part, call = opened.pop(line["return"])
             else:
-                op, args, name = line.get("op"), line.get("args", []), line.get("object")
-                if type(op) is not str or type(args) is not list or type(name) not in _SCALARS:
+                op, args, name = line.get("op"), line.get("args", _NO_ARGS), line.get("object")
+                if type(op) is not str or type(args) is not list:
+                    raise InputError(f"line {number}: {_misshapen(line)}")
+                if type(name) is not str and type(name) not in _SCALARS:
                     raise InputError(f"line {number}: {_misshapen(line)}")
                 args = tuple(args)
                 for value in args:
-                    if type(value) not in _SCALARS:
+                    if type(value) is not str and type(value) not in _SCALARS:
                         args = _freeze(args, number)
                         break
-                call = Call(op, args, ANY, number, None, number)
-                if partitioned or (op, len(args)) not in admitted:
-                    model.admit(call)
-                    admitted.add((op, len(args)))
+                part, call = None, Call(op, args, ANY, number, None, number)
                 if partitioned:
+                    model.admit(call)
                     name = part_name(name, model.partition(call))
+                elif admitted.get(op) != len(args):
+                    model.admit(call)
+                    admitted[op] = len(args)
                 self.calls += 1
                 if "call" in line:
                     if type(line["call"]) not in _IDS or line["call"] in opened or "result" in line:
                         raise InputError(f"line {number}: {_misshapen(line)}")
-                    opened[line["call"]] = called(name, call), call
+                    opened[line["call"]] = monitor.called(name, call), call
                     continue
-                part = called(name, call)
-            result = line["result"] if "result" in line else implied.get(call.op)
+            result = line["result"] if "result" in line else model.implied.get(call.op)
             if "raised" in line and line["raised"] is not None:
                 if type(line["raised"]) is not str:
                     raise InputError(f'line {number}: "raised" should be the name of an exception')
                 result = Raised(line["raised"])
-            elif type(result) not in _SCALARS:
+            elif type(result) is not str and type(result) not in _SCALARS:
                 result = _freeze(result, number)
             call.result, call.end = result, number
-            if not self.observed:
-                self.observed = model.observes(call)
-            returned(part, call)
+            if not observed:
+                observed = self.observed = model.observes(call)
+            if part is None:
+                monitor.happened(name, call)
+            else:
+                monitor.returned(part, call)
 
 
 def _retry(text: bytes, number: int, error: orjson.JSONDecodeError) -> Any:

@@ -36,11 +36,18 @@ class Monitor:
         self.limits = limits
         self.witnesses: list[Witness] = []
         self.reason = ""
-        self.next_sweep = self._interval = SWEEP_LINES
+        self.interval = SWEEP_LINES
+        """How many lines should pass between sweeps."""
         self._active: dict[Hashable, Conversation] = {}
         self._idle: dict[Hashable, Conversation] = {}
         self._shelf = Shelf()
         self._given_up: set[Call] = set()
+
+    def happened(self, name: Hashable, call: Call) -> None:
+        """A call that returned before any other was called or returned."""
+        part = self._active.get(name) or self._wake(name)
+        if part.calls or not self._step(part, call):
+            self.returned(self.called(name, call), call)
 
     def called(self, name: Hashable, call: Call) -> Conversation:
         part = self._active.get(name) or self._wake(name)
@@ -52,32 +59,36 @@ class Monitor:
     def returned(self, part: Conversation, call: Call) -> None:
         if not part.starts:
             return
-        if self._given_up and call in self._given_up:
+        if call in self._given_up:
             self._close(part, f"the call on {call.place} stayed open too long for the memory limit")
             return
         part.open -= 1
-        calls, starts = part.calls, part.starts
+        if len(part.calls) == 1 and self._step(part, call):
+            part.calls.clear()
+        elif not part.open and len(part.calls) >= part.patience:
+            self._settle(part, inf)
+
+    def _step(self, part: Conversation, call: Call) -> bool:
+        """The search, where it has one step to take. False leaves the call to the full one."""
+        starts = part.starts
+        if len(starts) != 1:
+            return False
+        state = starts[0][0]
         try:
-            if len(calls) == len(starts) == 1:
-                # Nothing overlaps, so the search would have one step to take.
-                state = starts[0][0]
-                after, expected = self.model.step(state, call)
-                if expected == call.result:
-                    calls.clear()
-                    if after is not state:
-                        starts[0], part.last_change = (after, NOTHING_TAKEN), call
-                    return
-            if not part.open and len(calls) >= part.patience:
-                self._settle(part, inf)
-        except Undecided as why:
-            self._close(part, f"{call.place}: {why}")
+            after, expected = self.model.step(state, call)
+        except Undecided:
+            return False
+        if expected == call.result:
+            if after is not state:
+                starts[0], part.last_change = (after, NOTHING_TAKEN), call
+            return True
+        return False
 
     def sweep(self, now: int) -> None:
         """Free memory: shelve the idle parts, and settle what is held behind open calls."""
-        if self._shelf.taken * 20 > self._interval:
-            self._interval *= 2  # they were not idle after all
+        if self._shelf.taken * 50 > self.interval:
+            self.interval *= 2  # they were not idle after all
         self._shelf.taken = 0
-        self.next_sweep = now + self._interval
         for name, part in self._idle.items():
             if part.calls or not self._shelf.put(name, (part.starts, part.last_change)):
                 self._active[name] = part
@@ -92,10 +103,7 @@ class Monitor:
                 part.open -= 1
                 part.patience = 0
             if len(part.calls) >= part.patience:
-                try:
-                    self._settle(part, waiting[0].start - 1 if waiting else inf)
-                except Undecided as why:
-                    self._close(part, str(why))
+                self._settle(part, waiting[0].start - 1 if waiting else inf)
         parts.sort(key=lambda part: len(part.calls))
         held = sum(len(part.calls) for part in parts)
         while held > room:
@@ -128,13 +136,17 @@ class Monitor:
             return
         ends: list[Cut] = []
         pauses = 4 + len(part.calls) // 16
-        for end in search.run():
-            if end:
-                ends.append(end)
-            else:
-                pauses -= 1
-            if not pauses or len(ends) > _MAX_STATES:
-                return
+        try:
+            for end in search.run():
+                if end:
+                    ends.append(end)
+                else:
+                    pauses -= 1
+                if not pauses or len(ends) > _MAX_STATES:
+                    return
+        except Undecided as why:
+            self._close(part, f"near {search.returns[-1].place}: {why}")
+            return
         if not ends:
             if len(self.witnesses) < MAX_WITNESSES:
                 self.witnesses.append(witness_of(search, part))

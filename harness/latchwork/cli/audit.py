@@ -1,7 +1,9 @@
 """`latchwork audit`. It imports only the part of the auditor that the call needs."""
 
+import gc
 import json
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -135,6 +137,9 @@ def _audit_traces(
 
     model = load_model_option(name)
     codes = set()
+    # A trace makes millions of small objects and no cycles, so collecting often only costs time.
+    click.get_current_context().call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(200_000, 100)
     for path in paths:
         audit = audit_trace(path, model, limits)
         tests += report.trace_tests(audit)
