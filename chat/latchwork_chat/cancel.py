@@ -11,18 +11,14 @@ class CancelToken:
     def __init__(self) -> None:
         # Re-entrant, so that a signal handler may cancel.
         self._lock = threading.RLock()
-        self._cancelled = False
+        self.cancelled = False
         self._wakers: list[Callable[[], object]] = []
-
-    @property
-    def cancelled(self) -> bool:
-        return self._cancelled
 
     def cancel(self) -> None:
         """Cancel without waiting for the calls to end. Doing so again changes nothing."""
         with self._lock:
-            if not self._cancelled:
-                self._cancelled = True
+            if not self.cancelled:
+                self.cancelled = True
                 for wake in list(self._wakers):
                     wake()
 
@@ -35,7 +31,7 @@ class CancelToken:
         try:
             with self._lock:
                 self._wakers.append(wake)
-                if self._cancelled:
+                if self.cancelled:
                     wake()
             yield
         finally:

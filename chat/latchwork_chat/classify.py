@@ -43,17 +43,17 @@ _VAGUE_BAD_REQUEST = {"invalidrequesterror", "invalidparameter", "invalidparamet
 
 def error_in(body: Any) -> Any:
     """The error that a parsed body or event reports, or something false."""
-    if isinstance(body, list) and len(body) == 1:
-        body = body[0]
-    if not isinstance(body, dict):
-        return None
-    return body.get("error") or (body if body.get("object") == "error" else None)
+    if isinstance(body, dict):
+        return body.get("error") or (body if body.get("object") == "error" else None)
+    if isinstance(body, list) and body and isinstance(body[0], dict):
+        return error_in(body[0])
+    return None
 
 
 def classify(error: Any, provider: Provider, status: int | None = None) -> LlmError:
     """The `LlmError` for a provider's error object or text, and its HTTP status if not 2xx."""
     fields = error if isinstance(error, dict) else {"message": error}
-    code, error_type = fields.get("code"), fields.get("type")
+    code, error_type, message = (_text(fields.get(name)) for name in ("code", "type", "message"))
     names = [_plain(code), _plain(error_type)]
     known = [_KIND_BY_NAME[provider][name] for name in names if name in _KIND_BY_NAME[provider]]
     if known:
@@ -64,18 +64,24 @@ def classify(error: Any, provider: Provider, status: int | None = None) -> LlmEr
         kind = ErrorKind.BAD_REQUEST
     else:
         kind = ErrorKind.UPSTREAM
-    parts = (status and f"HTTP {status}", code or error_type, fields.get("message"))
-    return LlmError(kind, ": ".join(str(part) for part in parts if part) or str(error))
+    parts = (status and f"HTTP {status}", code or error_type, message or _text(error))
+    return LlmError(kind, ": ".join(part for part in parts if part))
 
 
-def _plain(name: object) -> str:
+def _text(value: object) -> str:
+    try:
+        return str(value) if value else ""
+    except RecursionError:
+        return "a value nested too deeply to show"
+
+
+def _plain(name: str) -> str:
     """`InvalidApiKey` and `invalid_api_key` are one code; `Throttling.RateQuota` is a family."""
-    return str(name).partition(".")[0].replace("_", "").lower()
+    return name.partition(".")[0].replace("_", "").lower()
 
 
-def _status_in(code: object) -> int | None:
-    digits = str(code)
-    return int(digits) if len(digits) == 3 and digits.isdecimal() and digits[0] in "45" else None
+def _status_in(code: str) -> int | None:
+    return int(code) if len(code) == 3 and code.isdecimal() and code[0] in "45" else None
 
 
 def _kind_of_status(status: int) -> ErrorKind:

@@ -4,6 +4,8 @@ from codecs import BOM_UTF8
 
 MAX_EVENT_BYTES = 16 * 2**20
 
+_CR, _LF = b"\r\n"
+
 
 class EventFramer:
     """Cuts bytes into events. Nothing is decoded, so a split character needs no care."""
@@ -16,9 +18,15 @@ class EventFramer:
         self._name = b""
         self._data: list[bytes] = []
         self._size = 0
+        self._between_events = False
 
     def feed(self, chunk: bytes) -> list[tuple[bytes, bytes]]:
         """The name and data of each event that `chunk` completes, up to any overflow."""
+        # Servers mostly send one plain event at a time, which needs none of the state below.
+        if self._between_events and chunk.startswith(b"data: ") and chunk.endswith(b"\n\n"):
+            data = chunk[6:-2]
+            if _LF not in data and _CR not in data and len(chunk) <= MAX_EVENT_BYTES:
+                return [(b"", data)]
         events = []
         for line in self._whole_lines(chunk):
             if not line:
@@ -37,6 +45,13 @@ class EventFramer:
                     self._name = value.removeprefix(b" ")
         if self._size + len(self._unfinished_line) > MAX_EVENT_BYTES:
             self.overflowed = True
+        self._between_events = not (
+            self._on_first_line
+            or self._after_cr
+            or self._unfinished_line
+            or self._name
+            or self._data
+        )
         return events
 
     def _whole_lines(self, chunk: bytes) -> list[bytes]:

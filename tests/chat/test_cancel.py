@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -65,6 +66,22 @@ def test_cancel_ends_a_tls_handshake(connect, background):
             assert connection.recv(1)
             token.cancel()
             assert failure.result(10).kind == "CANCELLED"
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="needs a full backlog to leave connects waiting"
+)
+def test_connect_times_out_or_is_cancelled(connect, background):
+    token = CancelToken()
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as full:
+        url = f"http://127.0.0.1:{full.getsockname()[1]}"
+        with socket.create_connection(full.getsockname()):
+            patient = background(connect(base_url=url, timeouts=NEVER).failure, cancel=token)
+            hasty = connect(base_url=url, timeouts={"connect": 0.05}).failure()
+            token.cancel()
+            assert patient.result(10).kind == "CANCELLED"
+    assert (hasty.kind, hasty.attempts) == ("NETWORK", 3)
+    assert "timeouts.connect" in hasty.cause
 
 
 def test_a_full_pool_makes_calls_wait(connect, fault_server, background):

@@ -1,10 +1,12 @@
 import json
+import random
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import pytest
 
 from latchwork_chat import LlmError, StreamReader, ToolCall, read_stream
-from latchwork_chat.sse import MAX_EVENT_BYTES
+from latchwork_chat.sse import MAX_EVENT_BYTES, EventFramer
 
 STREAMS = json.loads(Path(__file__).with_name("streams.json").read_text())
 
@@ -42,6 +44,16 @@ def test_every_sample_at_every_chunk_boundary(case):
         assert outcome([body[:at], b"", body[at:]]) == whole
 
 
+def test_framing_does_not_depend_on_the_chunks():
+    rng = random.Random(0)
+    parts = [b"data: a\n\n", b"data: ", b"data", b"event: e", b":", b"\n", b"\n\n", b"\r", BOM_UTF8]
+    for _ in range(5000):
+        chunks = [b"".join(rng.choices(parts, k=rng.randint(0, 3))) for _ in range(6)]
+        framer = EventFramer()
+        events = [each for chunk in chunks for each in framer.feed(chunk)]
+        assert events == EventFramer().feed(b"".join(chunks))
+
+
 def test_no_prefix_of_a_good_stream_is_an_answer():
     body = delta(content="Hello") + END
     for at in range(len(body)):
@@ -69,6 +81,7 @@ def test_no_prefix_of_a_good_stream_is_an_answer():
         (delta(tool_calls=[{"index": []}]) + END, "UPSTREAM"),
         (b'data: {"choices":[{"delta":{"content":"\xff"}}]}\n\n' + END, "UPSTREAM"),
         (b"data: " + b"[" * 100_000 + b"\n\n" + END, "UPSTREAM"),
+        (b'data: {"error":' + b"[" * 1020 + b"]" * 1020 + b"}\n\n" + END, "UPSTREAM"),
         (delta("length") + END, "TRUNCATED"),
         (delta("eos") + DONE, "TRUNCATED"),
         (delta("content_filter"), "CONTENT_FILTER"),

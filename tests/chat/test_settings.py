@@ -88,6 +88,7 @@ def refusal(**arguments):
         ({"base_url": None}, "base_url is missing (pass it, or set LATCHWORK_LLM_BASE_URL)"),
         ({"base_url": "llm.invalid"}, "base_url: give an address"),
         ({"base_url": "http://me:sk-secret@llm.invalid"}, "base_url: an address must not"),
+        ({"base_url": "http://llm..invalid"}, "base_url: the host or port"),
         ({"model": " "}, "model:"),
         ({"api_key": "sk-secret\nx"}, "api_key:"),
         ({"apikey": "sk-secret"}, "apikey: there is no such setting"),

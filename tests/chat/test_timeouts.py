@@ -1,10 +1,13 @@
 """Each timeout fires for its own cause alone. The others stay at lengths that no test reaches."""
 
+import asyncio
 import socket
 import threading
 
+import httpx2
 import pytest
 
+from latchwork_chat import AsyncLlmClient, LlmClient, LlmError
 from latchwork_chat.fault_server import FAULTS, event
 
 SHORT = 0.05
@@ -84,6 +87,26 @@ def test_a_slow_callback_is_not_a_gap(connect, fault_server):
             threading.Event().wait(0.5)
 
     assert connect(timeouts={"gap": 0.4}).chat_stream("hi", dawdle) == "You said: hi"
+
+
+def test_a_slow_async_callback_is_not_a_gap(fault_server):
+    async def dawdle(piece):
+        await asyncio.sleep(0.5 if piece == "said: " else 0)
+
+    async def main():
+        settings = {"base_url": fault_server.url, "model": "m", "timeouts": {"gap": 0.4}}
+        async with AsyncLlmClient(**settings) as client:
+            return await client.chat_stream("hi", dawdle)
+
+    assert asyncio.run(main()) == "You said: hi"
+
+
+def test_a_blocking_transport_can_wait_on_the_watch():
+    transport = httpx2.MockTransport(lambda request: request.extensions["watch"].sleep(60))
+    settings = {"base_url": "http://llm.invalid", "model": "m", "retry": {"max_attempts": 0}}
+    client = LlmClient(**settings, timeouts={"ttfb": SHORT}, transport=transport)
+    with pytest.raises(LlmError, match="TIMEOUT_TTFB"):
+        client.chat_stream("hi")
 
 
 def test_a_server_that_stays_on_after_done_does_not_hold_the_answer(connect, fault_server):

@@ -84,6 +84,7 @@ class AsyncLlmClient:
                 for piece in call.feed(data):
                     assert on_chunk is not None
                     if (returned := on_chunk(piece)) is not None and inspect.isawaitable(returned):
+                        call.watch.enter(None)
                         await returned
                 if call.gave_up:
                     break

@@ -108,7 +108,7 @@ class Call:
             self._reader = BodyReader(self._target.provider, response.status_code)
 
     def feed(self, data: bytes) -> Iterator[str]:
-        """The pieces of text to deliver. Time spent on them counts against `total` alone."""
+        """The pieces of text to deliver. `gap` starts after each, sparing the callback."""
         reader = self._reader
         assert reader is not None
         self.watch.check()
@@ -116,18 +116,17 @@ class Call:
             return
         events_before = reader.data_events
         pieces = reader.feed(data)
-        if pieces:
-            self.watch.enter(None)
         for piece in pieces:
             self._delivered.append(piece)
             self._in_callback = True
             yield piece
             self._in_callback = False
+            self.watch.enter("gap")
             self.watch.check()
         if reader.done:
             self._verdict = _verdict_of(reader)
             self.watch.enter("linger")
-        elif reader.data_events > events_before:
+        elif not pieces and reader.data_events > events_before:
             self.watch.enter("gap")
 
     @property

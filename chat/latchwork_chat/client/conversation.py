@@ -81,7 +81,9 @@ class _Conversation(Generic[_Client]):
     def _prompt(self, turn: Turn, history: History | None) -> Prompt:
         if history is None:
             raise _revoked()
-        messages = [{"role": "system", "content": self._system}] if self._system else []
+        messages: list[dict[str, str]] = []
+        if self._system:
+            messages.append({"role": "system", "content": self._system})
         for question, answer in history:
             messages.append({"role": "user", "content": question})
             messages.append({"role": "assistant", "content": answer})

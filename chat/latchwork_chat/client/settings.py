@@ -43,8 +43,9 @@ def _seconds(value: object) -> float:
 def _address(value: str) -> str:
     try:
         url = httpx2.URL(value.strip())
-    except httpx2.InvalidURL:
-        url = httpx2.URL()
+        url.raw_host.decode().encode("idna")  # As the resolver will.
+    except (httpx2.InvalidURL, UnicodeError):
+        raise ValueError("the host or port of the address is malformed") from None
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
         raise ValueError("give an address that starts with http:// or https://")
     if url.userinfo:

@@ -63,7 +63,7 @@ class Watch:
     def check(self) -> float:
         """The seconds left to wait. Raises `Interrupted` if there are none."""
         left = self.deadline - time.monotonic()
-        if left <= 0 or self.cancelled:
+        if left <= 0 or self._cancel.cancelled or self._closed.cancelled:
             raise self.interruption()
         return left
 
