@@ -1,0 +1,32 @@
+"""The exceptions that users raise and catch."""
+
+from traceback import FrameSummary
+
+
+class Violation(AssertionError):
+    """Raise this when a history breaks its model; the failure's kind is then "violation"."""
+
+
+class ReplayError(ValueError):
+    """A token is malformed, or no longer fits the code."""
+
+
+class ScriptError(Exception):
+    """A script cannot be followed.
+
+    `stuck` tells a thread that is blocked or spinning from one that ended or never existed.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        thread: str = "",
+        latch: str | None = None,
+        stuck: bool = False,
+        stack: list[FrameSummary] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.thread = thread
+        self.latch = latch
+        self.stuck = stuck
+        self.stack = stack or []

@@ -1,0 +1,1 @@
+"""Rewrites the bytecode of code under test so that it reports what it touches."""

@@ -1,0 +1,85 @@
+"""Attribute access, whether by a dot or by `getattr` and its relatives."""
+
+import weakref
+from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from typing import Any
+
+from latchwork.instrumentation import discovery, footprint
+from latchwork.memory.access import read_attribute, write_attribute
+from latchwork.memory.kinds import CLASS, EXTERNAL, LOCAL, OBJECT, OPAQUE, class_attribute
+from latchwork.memory.sharing import SHARING
+from latchwork.scheduler.step import Site
+from latchwork.scheduler.strand import Strand
+
+_STAND_INS = {super, *weakref.ProxyTypes}
+
+
+def _behind(obj: Any) -> Any:
+    """The object whose attributes a `super` or a weak proxy stands for."""
+    if type(obj) is super:
+        return obj.__self__
+    try:
+        return obj.__getattribute__.__self__
+    except (ReferenceError, AttributeError):
+        return None
+
+
+def _prepare_descriptors(cls: type, name: str) -> None:
+    for base in cls.__mro__:
+        member = base.__dict__.get(name)
+        # A plain method waits until it is called.
+        if member is not None and type(member) is not FunctionType:
+            discovery.prepare_member(member)
+
+
+def read(me: Strand, site: Site, obj: Any, name: str) -> None:
+    if type(obj) in _STAND_INS:
+        obj = _behind(obj)
+    cls = type(obj)
+    kind, field = discovery.meet(cls), SHARING.field(name)
+    family = kind.family
+    if cls not in field.plain_types:
+        _prepare_descriptors(cls, name)
+        member = class_attribute(cls, name)
+        if family is CLASS:
+            _prepare_descriptors(obj, name)
+        elif family is LOCAL:
+            me.carrier.spent = True
+        elif name == "__dict__":
+            me.heap.expose(obj)
+        elif type(member) is property and type(member.fget) is not FunctionType:
+            footprint.perform(me, site, footprint.GETTER, (obj, member.fget))
+            return
+        elif family in (OPAQUE, EXTERNAL) and isinstance(
+            member, GetSetDescriptorType | MemberDescriptorType
+        ):
+            footprint.perform(me, site, footprint.SIZE, (obj,))
+            return
+        elif isinstance(obj, ModuleType) and name not in (namespace := kind.namespace(obj) or {}):
+            discovery.prepare_member(namespace.get("__getattr__"))
+        else:
+            SHARING.mark_plain(field, cls)
+    if (
+        field
+        and me.recording
+        and (family is OBJECT or family is CLASS or cls.__dictoffset__ or cls is not kind.native)
+    ):
+        read_attribute(me, site, obj, name, field.on_class)
+
+
+def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> None:
+    if type(obj) in _STAND_INS:
+        obj = _behind(obj)
+    cls, field = type(obj), SHARING.field(f"{name} =")
+    if cls not in field.plain_types:
+        kind = discovery.meet(cls)
+        _prepare_descriptors(cls, name)
+        if name == "__dict__" and isinstance(value, dict):
+            write_attribute(me, site, obj, name)
+            me.heap.rename(obj, value)
+            return
+        if kind.family is not CLASS:
+            SHARING.mark_plain(field, cls)
+        elif discovery.callable_member(value):
+            discovery.prepare_member(value)
+    write_attribute(me, site, obj, name)

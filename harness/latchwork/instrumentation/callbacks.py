@@ -1,0 +1,54 @@
+"""Follows a call into C that may call back into Python.
+
+C code goes on touching its operands after each callback, as `list.sort` does after its key
+function, so each return from a callback repeats the call's accesses.
+"""
+
+import sys
+from collections.abc import Sequence
+from types import FrameType
+
+from latchwork.instrumentation import discovery
+from latchwork.memory.access import touch_all
+from latchwork.scheduler import frames
+from latchwork.scheduler.step import Access, Site
+from latchwork.scheduler.strand import Strand, here
+
+# Without sys.monitoring, this is also where an unprepared callback is caught.
+GUARDS_DISCOVERY = not hasattr(sys, "monitoring")
+
+
+def watch(me: Strand, site: Site, accesses: Sequence[Access]) -> None:
+    if not me.watches:
+        if sys.getprofile() is not None:
+            return  # a script is watching for its latches, and needs no races found
+        sys.setprofile(_observe)
+    me.watches.append((frames.outside_engine(sys._getframe()), site, accesses))
+
+
+def _observe(frame: FrameType, event: str, arg: object) -> None:
+    me = here.strand
+    if me is None or not me.watches:
+        return
+    caller, site, accesses = me.watches[-1]
+    if event == "call":
+        code = frame.f_code
+        if code.co_name == "hook" and frame.f_back is caller and frames.is_engine(code.co_filename):
+            _stop_watching(me)  # the caller has gone on to its next instruction
+        elif GUARDS_DISCOVERY and id(code) not in discovery.READY:
+            discovery.caught_unprepared(me, frame)
+    elif event == "return":
+        if frame is caller:
+            _stop_watching(me)
+        elif (
+            accesses
+            and not frames.is_engine(frame.f_code.co_filename)
+            and frames.outside_engine(frame.f_back) is caller
+        ):
+            touch_all(me, site, accesses)
+
+
+def _stop_watching(me: Strand) -> None:
+    me.watches.pop()
+    if not me.watches:
+        sys.setprofile(None)

@@ -1,0 +1,192 @@
+"""Decides what a call does to shared state, and what to run in its place."""
+
+import _random
+import contextvars
+from collections.abc import Callable
+from functools import partial
+from types import (
+    BuiltinFunctionType,
+    ClassMethodDescriptorType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+    WrapperDescriptorType,
+)
+from typing import Any
+
+from latchwork.instrumentation import discovery, effects, models
+from latchwork.instrumentation.footprint import TOP, perform
+from latchwork.memory import caches, identity
+from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.kinds import (
+    CLASS,
+    EXTERNAL,
+    ITERATOR,
+    KINDS,
+    LOCAL,
+    TUPLE,
+    VALUE,
+    VIEW,
+    class_attribute,
+)
+from latchwork.scheduler import frames
+from latchwork.scheduler.step import Site
+from latchwork.scheduler.strand import Strand, call_unobserved, current
+
+Arguments = tuple[Any, ...]  # positional arguments, then the values of keyword arguments
+
+_BOUND_NATIVE = (MethodWrapperType, *BuiltinFunctionType.__subclasses__())
+_NATIVE_CALLABLES = (BuiltinFunctionType, *_BOUND_NATIVE, partial)
+_CALL_THEIR_ARGUMENTS = {
+    "iter",
+    "map",
+    "filter",
+    "sorted",
+    "min",
+    "max",
+    "reduce",
+    "starmap",
+    "sort",
+}
+
+
+def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
+    kind = type(callee)
+    if kind is BuiltinFunctionType or kind in _BOUND_NATIVE:
+        owner = callee.__self__
+        if owner is None or type(owner) is ModuleType:
+            return _function(me, site, callee, args)
+        replacement = _method(me, site, owner, callee.__name__, args)
+        if replacement is not None:
+            return MethodType(replacement, owner)
+        return _observing_arguments(site, callee, args)
+    if kind is FunctionType:
+        discovery.prepare(callee)
+    elif kind is MethodType:
+        inner = resolve(me, site, callee.__func__, (callee.__self__, *args))
+        return callee if inner is callee.__func__ else MethodType(inner, callee.__self__)
+    elif kind is MethodDescriptorType or kind is WrapperDescriptorType:
+        if args and issubclass(type(args[0]), callee.__objclass__):
+            return _method(me, site, args[0], callee.__name__, args[1:]) or callee
+    elif kind is partial:
+        return partial(invoke, site, callee.func, *callee.args, **callee.keywords)
+    elif kind is caches.Cache:
+        wrapped = getattr(getattr(callee, "__wrapped__", None), "__code__", None)
+        if wrapped is not None and frames.is_stdlib(wrapped.co_filename):
+            return partial(call_unobserved, callee)  # the library's own caches change no result
+        perform(me, site, TOP, (callee,))
+    elif kind is staticmethod:
+        return resolve(me, site, callee.__func__, args)
+    elif kind is not ClassMethodDescriptorType:
+        discovery.meet(kind)
+        if isinstance(class_attribute(kind, "__call__"), WrapperDescriptorType):
+            replacement = _method(me, site, callee, "__call__", args)
+            if replacement is not None:
+                return MethodType(replacement, callee)
+    return callee
+
+
+def invoke(site: Site, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Make a call as instrumented code would, for callers that are not instrumented."""
+    me: Strand | None = current()
+    if me is not None:
+        callee = resolve(me, site, callee, (*args, *kwargs.values()))
+    return callee(*args, **kwargs)
+
+
+def _function(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
+    name = f"{callee.__module__}.{callee.__name__}"
+    model = models.NATIVE.get(name)
+    if model is not None:
+        return model
+    effects.of_function(me, site, name, args)
+    return _observing_arguments(site, callee, args)
+
+
+def _observing_arguments(site: Site, callee: Any, args: Arguments) -> Any:
+    """C code that calls a C function, as `iter(jobs.get, None)` does, would pass no hook."""
+    if callee.__name__ not in _CALL_THEIR_ARGUMENTS or not any(map(_needs_hook, args)):
+        return callee
+
+    def with_hooks(*args: Any, **kwargs: Any) -> Any:
+        def hooked(value: Any) -> Any:
+            return (lambda *a: invoke(site, value, *a)) if _needs_hook(value) else value
+
+        return callee(*map(hooked, args), **{k: hooked(v) for k, v in kwargs.items()})
+
+    return with_hooks
+
+
+def _needs_hook(value: Any) -> bool:
+    if type(value) is MethodDescriptorType:
+        return KINDS[value.__objclass__].family is not VALUE or value.__name__ in _LOCK_METHODS
+    return type(value) in _NATIVE_CALLABLES
+
+
+_LOCK_METHODS = {"acquire", "release", "locked"}
+
+
+def _method(
+    me: Strand, site: Site, owner: Any, name: str, args: Arguments
+) -> Callable[..., Any] | None:
+    """Account for a call of a C method, or return the model to call with `owner` instead."""
+    kind = KINDS[type(owner)]
+    if kind.family is CLASS:
+        if name == "__call__":
+            return _construct(me, site, owner, args)
+        if name == "__new__" and args and _is_worth_naming(args[0]):
+            return _allocate
+    elif kind.native is contextvars.Context and name == "run":
+        return lambda context, /, *args, **kwargs: context.run(invoke, site, *args, **kwargs)
+    elif kind.native is _random.Random:
+        identity.seed_if_global(me, owner)
+    model = models.METHODS.get((kind.native, name))
+    if model is None:
+        effects.of_method(me, site, kind, owner, name, args)
+    return model
+
+
+def _is_worth_naming(cls: Any) -> bool:
+    if not isinstance(cls, type):
+        return False
+    kind = KINDS[cls]
+    if kind.family in (VALUE, TUPLE, VIEW, ITERATOR, EXTERNAL):
+        return cls is not kind.native or cls is caches.Cache
+    return kind.family is not CLASS and cls not in (super, object)
+
+
+def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[..., Any] | None:
+    kind = discovery.meet(cls)
+    name = f"{cls.__module__}.{cls.__qualname__}"
+    model = models.NATIVE.get(name)
+    if model is not None:
+        return lambda _, /, *args, **kwargs: model(*args, **kwargs)
+    if kind.family is LOCAL:
+        me.carrier.spent = True
+    if kind.finalised or (kind.native.__name__ == "ReferenceType" and effects.called_by_user()):
+        DEATHS_MATTER.set()
+    if type(class_attribute(cls, "__new__")) is staticmethod:
+        return None  # it may return an old object; a new one is named where it is allocated
+    if type(class_attribute(cls, "__init__")) is FunctionType:
+        me.constructing = cls
+        return None
+    effects.of_function(me, site, f"{kind.native.__module__}.{kind.native.__name__}", args)
+    if _is_worth_naming(cls):
+        return _instantiate
+    hooked = _observing_arguments(site, cls, args)
+    return None if hooked is cls else lambda _, /, *args, **kwargs: hooked(*args, **kwargs)
+
+
+def _instantiate(cls: type, /, *args: Any, **kwargs: Any) -> Any:
+    obj = type.__call__(cls, *args, **kwargs)
+    identity.bear_instance(current(), obj)
+    return obj
+
+
+def _allocate(owner: Any, cls: type, /, *args: Any, **kwargs: Any) -> Any:
+    discovery.meet(cls)
+    obj = owner.__new__(cls, *args, **kwargs)
+    identity.bear_instance(current(), obj)
+    return obj

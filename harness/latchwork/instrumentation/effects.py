@@ -1,0 +1,276 @@
+"""What the functions and methods that are written in C do to their arguments."""
+
+import sys
+from typing import Any
+
+from latchwork.instrumentation import attributes, discovery
+from latchwork.instrumentation.footprint import (
+    ANY_ORDER,
+    EXTENSION,
+    FACTORY,
+    ITEMS,
+    LAZY,
+    LIBRARY,
+    MEMBERS,
+    NESTED,
+    QUERY,
+    SIZE,
+    TOP,
+    Reach,
+    perform,
+)
+from latchwork.memory.access import access_item, save_contents, touch
+from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.kinds import (
+    ATOMS,
+    DICT,
+    EXTERNAL,
+    GENERATOR,
+    ITERATOR,
+    LIST,
+    OPAQUE,
+    SET,
+    Kind,
+)
+from latchwork.scheduler import frames
+from latchwork.scheduler.step import WHOLE, Site
+from latchwork.scheduler.strand import Strand
+
+Arguments = tuple[Any, ...]
+
+
+def _names(module: str, names: str) -> set[str]:
+    return {f"{module}.{name}" for name in names.split()}
+
+
+_LOOK_ONLY = _names(
+    "builtins",
+    "type isinstance issubclass callable super object range slice hash property staticmethod "
+    "classmethod locals __build_class__ __import__ dir compile aiter",
+) | _names("posix", "fspath getpid getuid geteuid cpu_count urandom strerror sched_getaffinity")
+_LOOK_ONLY |= {"functools.partial", "types.SimpleNamespace", "weakref.ReferenceType"}
+_REACH: dict[str, Reach] = {
+    **dict.fromkeys(_names("builtins", "len bool iter reversed enumerate zip map filter"), SIZE),
+    **dict.fromkeys(_names("builtins", "next anext list tuple"), TOP),
+    **dict.fromkeys(_names("builtins", "set frozenset any all"), MEMBERS),
+    "collections.deque": TOP,
+}
+_CHANGE_FIRST_ARGUMENT = (
+    _names("_operator", "setitem delitem iadd iand iconcat imul ior isub ixor")
+    | _names("_bisect", "insort_left insort_right")
+    | {"_collections._count_elements"}
+)
+# These call back only through their arguments.
+_PREDICTABLE_MODULES = {
+    *("builtins", "math", "cmath", "itertools", "_operator", "operator", "_functools"),
+    *("collections", "_collections", "_bisect", "_contextvars", "_asyncio", "_weakref", "sys"),
+}
+_WORLD_MODULES = {"posix", "nt", "io", "_io", "fcntl", "_sqlite3", "_socket", "select"}
+_WORLD_READS = _names("posix", "stat lstat fstat listdir scandir getcwd access readlink")
+_OUTSIDE_FUNCTIONS = _names("posix", "fork system posix_spawn posix_spawnp pipe pipe2") | {
+    "_posixsubprocess.fork_exec",
+    "select.select",
+}
+_OUTSIDE_MODULES = {"_socket", "_ssl", "select"}
+
+_KEYED_READS = {"get", "__getitem__", "__contains__"}
+_KEYED_WRITES = {"setdefault", "__setitem__", "add"}
+_KEYED_REMOVALS = {"pop", "__delitem__", "discard", "remove"}
+_LAZY_METHODS = {"keys", "values", "items", "__iter__", "__reversed__", "__class_getitem__"}
+_SIMPLE_WRITES = {"append", "appendleft", "pop", "popleft", "insert", "clear", "reverse", "rotate"}
+_READ_METHODS = {
+    *("copy", "count", "index", "get", "union", "intersection", "difference", "isdisjoint"),
+    *("issubset", "issuperset", "symmetric_difference", "decode", "find", "startswith", "endswith"),
+    *("__getitem__", "__contains__", "__len__", "__repr__", "__eq__", "__ne__", "__copy__"),
+    *("getvalue", "tell", "done", "cancelled", "result", "exception", "cancelling", "getstate"),
+}
+_ATTRIBUTE_METHODS = {
+    "__getattribute__": attributes.read,
+    "__setattr__": attributes.write,
+    "__delattr__": attributes.write,
+}
+_ATTRIBUTE_FUNCTIONS = {
+    "builtins.getattr": attributes.read,
+    "builtins.hasattr": attributes.read,
+    "builtins.setattr": attributes.write,
+    "builtins.delattr": attributes.write,
+}
+_READ_ATTRIBUTES = {"format", "format_map", "__reduce_ex__", "__reduce__", "__getstate__"}
+
+
+def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
+    module = name.rpartition(".")[0]
+    reach = _REACH.get(name)
+    if reach is not None:
+        if not ATOMS.issuperset(map(type, args)):
+            perform(me, site, reach, args)
+    elif name in _LOOK_ONLY:
+        for arg in args:
+            discovery.meet(type(arg))
+            if isinstance(arg, type):
+                discovery.meet(arg)
+            elif name == "weakref.ReferenceType":
+                discovery.prepare_member(arg)
+    elif name in _ATTRIBUTE_FUNCTIONS:
+        _access_attribute(me, site, _ATTRIBUTE_FUNCTIONS[name], args)
+    elif name == "builtins.vars":
+        for obj in args:
+            me.heap.expose(obj)
+    elif name == "builtins.globals":
+        me.heap.namespaces.add(me.heap.name(_caller().f_globals))
+    elif name == "builtins.print":
+        perform(me, site, NESTED, (*args, sys.stdout))
+    elif name == "builtins.sorted" and len(args) == 1:
+        perform(me, site, ANY_ORDER, args)
+    elif module == "_heapq" or name in _CHANGE_FIRST_ARGUMENT:
+        perform(me, site, LAZY if module == "_heapq" else NESTED, args, args[:1])
+    elif module in _PREDICTABLE_MODULES:
+        if not ATOMS.issuperset(map(type, args)):
+            perform(me, site, NESTED, args)
+    elif module in _WORLD_MODULES or name in _OUTSIDE_FUNCTIONS:
+        if name in _OUTSIDE_FUNCTIONS or name.startswith("_socket.get"):
+            _note_outside(me, name)
+        if name not in ("_io.StringIO", "_io.BytesIO"):
+            perform(me, site, LIBRARY, args, world=name not in _WORLD_READS)
+    elif module.partition(".")[0] in sys.stdlib_module_names:
+        perform(me, site, LIBRARY, args, [arg for arg in args if "_into" in name])
+    else:
+        perform(me, site, EXTENSION, args)
+
+
+def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: Arguments) -> None:
+    family = kind.family
+    if name in _ATTRIBUTE_METHODS:
+        _access_attribute(me, site, _ATTRIBUTE_METHODS[name], (owner, *args))
+    elif family is LIST or family is DICT or family is SET:
+        _of_container_method(me, site, kind, owner, name, args)
+    elif family is ITERATOR or family is GENERATOR:
+        perform(me, site, TOP, (owner,))
+    elif kind.native.__module__ == "_asyncio":
+        _of_future_method(me, site, owner, name)
+    elif family is OPAQUE or family is EXTERNAL:
+        if kind.native.__module__ in _OUTSIDE_MODULES:
+            _note_outside(me, f"{kind.native.__name__}.{name}")
+        filled = [arg for arg in args if "into" in name]
+        if name in _READ_METHODS:
+            perform(me, site, QUERY, (owner, *args))
+        else:
+            reach = LIBRARY if kind.native.__module__ in sys.stdlib_module_names else EXTENSION
+            perform(me, site, reach, args, (owner, *filled))
+    elif name in _READ_ATTRIBUTES:
+        perform(me, site, LIBRARY, (owner, *args))
+    elif name in ("__get__", "__set__", "__delete__") and hasattr(owner, "__objclass__"):
+        access = attributes.read if name == "__get__" else attributes.write
+        _access_attribute(me, site, access, (*args[:1], owner.__name__))
+    elif name in ("__get__", "__set__", "__delete__"):
+        discovery.prepare_member(owner)
+    elif kind.native.__name__ == "ReferenceType":
+        if DEATHS_MATTER and called_by_user():
+            me.heap.sweep()
+    elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
+        pass
+    elif kind.native.__module__ in ("re", "operator"):
+        perform(me, site, LIBRARY if "sub" in name or "call" in name else TOP, (*args, owner))
+    elif type(owner) not in ATOMS or not ATOMS.issuperset(map(type, args)):
+        perform(me, site, NESTED, (owner, *args))
+
+
+def _access_attribute(me: Strand, site: Site, access: Any, args: Arguments) -> None:
+    if len(args) >= 2 and isinstance(args[1], str):
+        access(
+            me,
+            site,
+            args[0],
+            str.__str__(args[1]),
+            *args[2 : 3 if access is attributes.write else 2],
+        )
+
+
+def _of_container_method(
+    me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: Arguments
+) -> None:
+    if name in _LAZY_METHODS:
+        return
+    if kind.family is not LIST and args:
+        removes = name in _KEYED_REMOVALS
+        if name == "__getitem__":
+            get_item(me, site, kind, owner, args[0])
+            return
+        if removes or name in _KEYED_WRITES or name in _KEYED_READS:
+            meet_key(args[0])
+            access_item(me, site, owner, args[0], name not in _KEYED_READS, removes)
+            return
+    if name in _SIMPLE_WRITES and kind.family is LIST:
+        change(me, site, owner)
+    elif name in _READ_METHODS:
+        perform(me, site, TOP if name in ("copy", "__len__") else NESTED, (owner, *args))
+    elif name in ("sort", "remove"):
+        perform(me, site, NESTED, (owner, *args), (owner,))
+    elif name in ("__setitem__", "__delitem__", "move_to_end"):
+        perform(me, site, TOP, args[1:2] if args and type(args[0]) is slice else (), (owner,))
+    else:
+        perform(me, site, ITEMS, args, (owner,))
+
+
+def change(me: Strand, site: Site, obj: object) -> None:
+    name = me.names.get(id(obj)) or me.heap.adopt(obj)
+    if me.recording:
+        touch(me, site, name, WHOLE, True)
+    if name < 0 or me.probe is not None:
+        save_contents(me, obj, name)
+
+
+def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
+    if name == "cancel":
+        waited = [future]
+        while (inner := getattr(waited[-1], "_fut_waiter", None)) is not None:
+            waited.append(inner)
+        perform(me, site, TOP, (), waited)
+    elif name in _READ_METHODS:
+        if me.recording:
+            touch(me, site, me.heap.name(future), WHOLE, False)
+    elif not name.startswith("get_"):
+        change(me, site, future)
+
+
+def meet_key(key: object) -> None:
+    if type(key) not in ATOMS:
+        discovery.meet(type(key))
+        if isinstance(key, tuple):
+            for part in tuple.__iter__(key):
+                meet_key(part)
+
+
+def get_item(me: Strand, site: Site, kind: Kind, container: Any, key: object) -> None:
+    meet_key(key)
+    factory = None
+    if kind.native.__name__ == "defaultdict":
+        factory = kind.native.default_factory.__get__(container)
+    if factory is None:
+        if me.recording:
+            access_item(me, site, container, key, False)
+    elif isinstance(factory, type) and factory.__module__ == "builtins":
+        access_item(me, site, container, key, True)
+    else:
+        # The factory runs between the failed look-up and the store.
+        discovery.prepare_member(factory)
+        perform(me, site, FACTORY, (factory,), (container,))
+
+
+def _caller() -> Any:
+    return frames.outside_engine(sys._getframe()) or sys._getframe()
+
+
+def called_by_user() -> bool:
+    """False for the standard library's own bookkeeping."""
+    frame = _caller()
+    while frame.f_code.co_filename.endswith(("weakref.py", "_weakrefset.py")) and frame.f_back:
+        frame = frame.f_back
+    return not frames.is_stdlib(frame.f_code.co_filename)
+
+
+def _note_outside(me: Strand, name: str) -> None:
+    if not me.execution.outside:
+        me.execution.outside = True
+        place = frames.place(sys._getframe())
+        me.execution.gap = f"{name} at {place} is outside the model: a real socket, pipe or process"

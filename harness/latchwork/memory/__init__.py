@@ -1,0 +1,1 @@
+"""Names the objects of an execution, records accesses to them and undoes its writes."""

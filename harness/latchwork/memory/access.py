@@ -1,0 +1,113 @@
+"""Records the reads and writes of code under test."""
+
+import sys
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from latchwork.memory.journal import Journal
+from latchwork.memory.kinds import CLASS, DICT, KINDS, LOCAL, SET
+from latchwork.scheduler import frames
+from latchwork.scheduler.step import CLASSES, WHOLE, Access, Site, Step
+from latchwork.scheduler.strand import Strand
+
+_PLAIN_KEYS = frozenset({int, str, bytes, bool, type(None)})
+
+
+def touch(me: Strand, site: Site, name: int, field: Hashable, write: bool) -> None:
+    if site.hot:
+        me.execution.step(me, Step("access", ((name, field, write),), site=site))
+    else:
+        me.segment.add((name, field, write, site))
+
+
+def touch_all(me: Strand, site: Site, accesses: Sequence[Access]) -> None:
+    if site.hot:
+        me.execution.step(me, Step("access", accesses, site=site))
+    else:
+        for name, field, write in accesses:
+            me.segment.add((name, field, write, site))
+
+
+def journals(me: Strand, name: int) -> list[Journal]:
+    """The journals that want to know what a write to this object replaces."""
+    found = [me.heap.journal] if name < 0 and me.heap.undoable else []
+    if me.probe is not None and not me.probe.first_name < name <= me.last_name:
+        found.append(me.probe.journal)
+    return found
+
+
+def read_attribute(me: Strand, site: Site, obj: object, field: str, on_class: bool) -> None:
+    family = KINDS[type(obj)].family
+    if family is CLASS:
+        touch(me, site, CLASSES, field, False)
+    elif on_class:
+        touch_all(me, site, ((me.heap.name(obj), field, False), (CLASSES, field, False)))
+    elif family is not LOCAL:
+        touch(me, site, me.names.get(id(obj)) or me.heap.adopt(obj), field, False)
+
+
+def write_attribute(me: Strand, site: Site, obj: object, field: str) -> None:
+    family = KINDS[type(obj)].family
+    if family is LOCAL:
+        me.carrier.spent = True
+        if me.probe is not None:
+            me.probe.changed = True
+        return
+    name = me.names.get(id(obj)) or me.heap.adopt(obj)
+    if me.recording:
+        touch(me, site, CLASSES if family is CLASS else name, field, True)
+    if name < 0 or me.probe is not None:
+        for journal in journals(me, name):
+            journal.save_attribute(obj, field)
+
+
+def is_plain_key(key: object) -> bool:
+    """Whether the key is the same in every execution and compares without running user code."""
+    if type(key) is tuple:
+        return all(map(is_plain_key, key))
+    return type(key) in _PLAIN_KEYS
+
+
+def access_item(
+    me: Strand, site: Site, container: Any, key: Any, write: bool, removes: bool = False
+) -> None:
+    """An access to one key of a dictionary or set, or one position of a list."""
+    name = me.names.get(id(container)) or me.heap.adopt(container)
+    kind = KINDS[type(container)]
+    keyed = kind.family is DICT or kind.family is SET
+    precise = is_plain_key(key) if keyed else type(key) is int and key >= 0 and not removes
+    if me.recording:
+        touch(me, site, name, key if precise and not site.coarse else WHOLE, write)
+        if write and keyed and precise and not kind.native.__contains__(container, key):
+            me.heap.insertions.setdefault(name, {})[me.key, site] = None
+    if write and (name < 0 or me.probe is not None):
+        for journal in journals(me, name):
+            if precise and kind.family is DICT and not removes:
+                journal.save_item(container, key)
+            else:
+                journal.save_contents(container)
+
+
+def save_contents(me: Strand, obj: object, name: int) -> None:
+    """Call before C code changes `obj` in ways that are not known item by item."""
+    for journal in journals(me, name):
+        if not journal.save_contents(obj):
+            if journal is me.heap.journal:
+                note_unsaved(me, obj, name)
+            elif me.probe is not None:
+                me.probe.changed = True
+
+
+def note_unsaved(me: Strand, obj: object, name: int) -> None:
+    known = me.heap.unsaved.get(id(obj))
+    if known is None or known[0] != name:
+        me.heap.unsaved[id(obj)] = name, frames.place(sys._getframe())
+
+
+def see_order(me: Strand, container: Any, name: int) -> None:
+    """The program can tell the order of this dictionary or set."""
+    heap = me.heap
+    if name not in heap.order_seen:
+        heap.order_seen.add(name)
+        if type(container) is set and len(container) > 1 and str in map(type, container):
+            heap.string_set = heap.string_set or frames.place(sys._getframe())

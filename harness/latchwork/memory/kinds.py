@@ -1,0 +1,135 @@
+"""Sorts types by how C code reads and changes their instances."""
+
+import _thread
+import array
+import collections
+import enum
+import sys
+import types
+from typing import Any
+
+
+class Family(enum.Enum):
+    VALUE = enum.auto()  # never changes, or changes only through a model
+    TUPLE = enum.auto()  # never changes, but holds things that may
+    OBJECT = enum.auto()  # its state is its attributes
+    CLASS = enum.auto()
+    LOCAL = enum.auto()  # private to each thread
+    LIST = enum.auto()
+    DICT = enum.auto()
+    SET = enum.auto()
+    VIEW = enum.auto()  # shows another object: dictionary views, proxies, bound callables
+    ITERATOR = enum.auto()  # a view with a position
+    GENERATOR = enum.auto()
+    OPAQUE = enum.auto()  # state inside a C object
+    EXTERNAL = enum.auto()  # state that other objects may share: files, sockets, extensions
+
+
+VALUE, TUPLE, OBJECT, CLASS, LOCAL, LIST, DICT, SET, VIEW, ITERATOR, GENERATOR, OPAQUE, EXTERNAL = (
+    Family
+)
+CONTAINERS = (LIST, DICT, SET)
+
+ATOMS = frozenset({int, float, str, bytes, bool, type(None), complex, range, slice, type(...)})
+LOCKS = (_thread.LockType, _thread.RLock)
+
+_BY_BASE: tuple[tuple[Any, Family], ...] = (
+    ((*ATOMS, *LOCKS, types.CodeType, types.FrameType, types.TracebackType), VALUE),
+    ((types.GenericAlias, types.UnionType, types.CoroutineType, type(NotImplemented)), VALUE),
+    ((types.MethodDescriptorType, types.WrapperDescriptorType, types.GetSetDescriptorType), VALUE),
+    ((types.MemberDescriptorType, types.ClassMethodDescriptorType), VALUE),
+    ((tuple, frozenset), TUPLE),
+    (type, CLASS),
+    (_thread._local, LOCAL),
+    ((list, collections.deque, bytearray, array.array), LIST),
+    (dict, DICT),
+    (set, SET),
+    ((types.GeneratorType, types.AsyncGeneratorType), GENERATOR),
+    ((BaseException, types.FunctionType, types.ModuleType, types.SimpleNamespace), OBJECT),
+    ((types.CellType, super, property, staticmethod, classmethod), OBJECT),
+)
+_VALUE_MODULES = {"datetime", "decimal", "re", "_struct", "typing", "zoneinfo", "_contextvars"}
+_VIEW_MODULES = {"builtins", "itertools", "collections", "_collections", "functools", "operator"}
+_EXTERNAL_MODULES = {"_io", "_socket", "_ssl", "sqlite3", "mmap", "select", "_ctypes", "_dbm"}
+_IMMUTABLE_TYPE = 1 << 8
+_HEAP_TYPE = 1 << 9
+
+
+def is_python_class(cls: type) -> bool:
+    if cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE:
+        return False
+    # Some extensions make mutable heap types, but those bring constructors or methods in C.
+    return (
+        not any(
+            isinstance(member, types.MethodDescriptorType | types.WrapperDescriptorType)
+            and member.__objclass__ is cls
+            for member in vars(cls).values()
+        )
+        and getattr(vars(cls).get("__new__"), "__self__", None) is not cls
+    )
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return None
+
+
+def _family(cls: type, native: type) -> Family:
+    for bases, family in _BY_BASE:
+        if issubclass(cls, bases):
+            return family
+    module, name = native.__module__, native.__name__
+    if native is object or name in ("Generic", "_IOBase", "_RawIOBase", "_TextIOBase"):
+        return OBJECT
+    if module in _VALUE_MODULES or name == "ReferenceType":
+        return VALUE
+    if module in _VIEW_MODULES or module == "weakref":
+        return ITERATOR if hasattr(native, "__next__") and module != "weakref" else VIEW
+    if name in ("StringIO", "BytesIO"):
+        return OPAQUE
+    if module in _EXTERNAL_MODULES or module.partition(".")[0] not in sys.stdlib_module_names:
+        return EXTERNAL
+    return OPAQUE
+
+
+class Kind:
+    """What is known about one type."""
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+        # The first base written in C.
+        self.native: Any = next(base for base in cls.__mro__ if not is_python_class(base))
+        self.family = _family(cls, self.native)
+        self.weak = bool(cls.__weakrefoffset__)
+        self.finalised = isinstance(class_attribute(cls, "__del__"), types.FunctionType)
+        self.met = False  # the methods that run implicitly are instrumented
+        self.methods: dict[str, Any] = {}
+        self._dict_slot = next(
+            (
+                slot
+                for base in cls.__mro__
+                if isinstance(
+                    slot := base.__dict__.get("__dict__"),
+                    types.GetSetDescriptorType | types.MemberDescriptorType,
+                )
+            ),
+            None,
+        )
+
+    def namespace(self, obj: object) -> dict[str, Any] | None:
+        """The instance's own attributes, found without running any of its code."""
+        if self._dict_slot is None or self.family in (CLASS, LOCAL):
+            return None
+        found: dict[str, Any] = self._dict_slot.__get__(obj)
+        return found
+
+
+class _Kinds(dict[type, Kind]):
+    def __missing__(self, cls: type) -> Kind:
+        kind = self[cls] = Kind(cls)
+        return kind
+
+
+KINDS = _Kinds()

@@ -1,0 +1,79 @@
+"""What a search has learnt about which code touches shared state.
+
+Everything starts out assumed private. Each assumption is checked after every execution, and an
+execution or a whole search that relied on a wrong one is run again.
+"""
+
+import zlib
+
+from latchwork.memory.heap import Flag
+from latchwork.scheduler.step import Site
+
+
+class Field(Flag):
+    """An attribute or variable name. While it is unset, nobody writes it, so reads are ignored."""
+
+    def __init__(self) -> None:
+        self.on_class = False  # written on some class, where any instance may inherit it
+        self.plain_types: set[type] = set()  # on these, reading it needs no further look
+
+
+class Sharing:
+    def __init__(self) -> None:
+        self.sites: dict[int, Site] = {}
+        self.fields: dict[str, Field] = {}
+        self.watching_all = False
+        self._marked_sites: set[Site] = set()
+        self._marked_fields: set[Field] = set()
+
+    def site(self, key: int) -> Site:
+        return self.sites.get(key) or self.sites.setdefault(key, Site(key))
+
+    def named_site(self, name: str) -> Site:
+        """A site for an access that a model makes."""
+        return self.site(zlib.crc32(name.encode()))
+
+    def field(self, name: str) -> Field:
+        if name not in self.fields:
+            self.fields[name] = Field()
+            if self.watching_all:
+                self.watch(self.fields[name])
+        return self.fields[name]
+
+    def heat(self, site: Site) -> None:
+        site.hot = True
+        self._marked_sites.add(site)
+
+    def coarsen(self, site: Site) -> None:
+        site.coarse = True
+        self._marked_sites.add(site)
+
+    def watch(self, field: Field) -> None:
+        field.set()
+        self._marked_fields.add(field)
+
+    def watch_all(self) -> None:
+        self.watching_all = True
+        for field in self.fields.values():
+            self.watch(field)
+
+    def mark_plain(self, field: Field, cls: type) -> None:
+        if len(field.plain_types) > 100:  # classes made by each execution must not pile up
+            field.plain_types.clear()
+        field.plain_types.add(cls)
+        self._marked_fields.add(field)
+
+    def forget(self) -> None:
+        """A search must not depend on those before it."""
+        for site in self._marked_sites:
+            site.hot = site.coarse = False
+        for field in self._marked_fields:
+            field.clear()
+            field.plain_types.clear()
+            field.on_class = False
+        self._marked_sites.clear()
+        self._marked_fields.clear()
+        self.watching_all = False
+
+
+SHARING = Sharing()

@@ -1,0 +1,149 @@
+"""The interpreter's own services: imports, `exec`, identity, garbage and process-wide settings."""
+
+import _random
+import atexit
+import builtins
+import importlib
+import signal
+import sys
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+from latchwork.instrumentation import discovery
+from latchwork.instrumentation.models import models_method, models_native, models_python
+from latchwork.memory import identity
+from latchwork.memory.access import save_contents
+from latchwork.scheduler import frames
+from latchwork.scheduler.strand import call_unobserved, current, here
+
+
+def prepare_imports() -> None:
+    """`import` reaches these from C, with no hook on the way."""
+    machinery: Any = importlib._bootstrap  # type: ignore[attr-defined]
+    for name in ("_find_and_load", "_handle_fromlist", "_lock_unlock_module", "_calc___package__"):
+        discovery.prepare(getattr(machinery, name))
+
+
+@models_python("importlib._bootstrap._find_and_load", "importlib._bootstrap._handle_fromlist")
+def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
+    me = current()
+    if original.__code__.co_name == "_find_and_load" and args[0] in sys.modules:
+        return _as_one_step(original, *args, **kwargs)
+    journal = me.heap.journal
+    here.strand = None
+    try:
+        before = journal.state()
+        module = original(*args, **kwargs)
+        journal.keep_changes_since(before)
+    finally:
+        here.strand = me
+    return module
+
+
+# Caches and reports inside the standard library: they change no result, and cost much to follow.
+@models_python(
+    "importlib._bootstrap._lock_unlock_module",
+    "importlib._bootstrap._calc___package__",
+    "re._compile",
+    "encodings.search_function",
+    "abc.ABCMeta.__instancecheck__",
+    "abc.ABCMeta.__subclasscheck__",
+    "abc.ABCMeta.register",
+    "linecache.getline",
+    "linecache.getlines",
+    "linecache.checkcache",
+    "linecache.lazycache",
+    "_strptime._strptime",
+    "copyreg._slotnames",
+    "sysconfig.get_config_vars",
+    "tempfile._RandomNameSequence.__next__",
+    "tempfile._gettempdir",
+    "subprocess.Popen._wait",  # it polls a real process, so it needs real time
+    "subprocess.Popen._communicate",
+)
+def _as_one_step(original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return call_unobserved(original, *args, **kwargs)
+
+
+def _run_source(run: Callable[..., Any], mode: str) -> Callable[..., Any]:
+    def model(source: Any, /, globals: Any = None, locals: Any = None, **options: Any) -> Any:
+        caller = sys._getframe(1)
+        if not isinstance(source, CodeType):
+            if mode == "eval" and isinstance(source, str):
+                source = source.lstrip(" \t")
+            flags = caller.f_code.co_flags & _FUTURE_ANNOTATIONS
+            source = builtins.compile(source, "<string>", mode, flags, dont_inherit=True)
+        if globals is None:
+            globals, locals = caller.f_globals, caller.f_locals if locals is None else locals
+        return run(call_unobserved(discovery.rewritten, source), globals, locals, **options)
+
+    return model
+
+
+_FUTURE_ANNOTATIONS = 0x1000000
+models_native("builtins.exec")(_run_source(exec, "exec"))
+models_native("builtins.eval")(_run_source(eval, "eval"))
+
+
+@models_native("builtins.id")
+def _id(obj: object, /) -> int:
+    return identity.address_of(current(), obj)
+
+
+@models_native("gc.collect")
+def _collect(generation: int = 2) -> int:
+    return current().heap.collect(generation)
+
+
+@models_method(_random.Random, "seed")
+def _seed(generator: Any, seed: Any = None) -> None:
+    me = current()
+    save_contents(me, generator, me.heap.name(generator))
+    if seed is None:
+        me.last_name += 1
+        seed = me.last_name + me.execution.seed
+    _random.Random.seed(generator, seed)
+
+
+@models_native("_signal.signal")
+def _set_signal_handler(number: int, handler: object, /) -> Any:
+    """No signal is delivered to an execution, so a handler has nothing to do."""
+    if current().number:
+        raise ValueError("signal only works in main thread of the main interpreter")
+    return call_unobserved(signal.getsignal, number)
+
+
+@models_native("atexit.register")
+def _at_exit(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """What an undone execution leaves behind must not be cleaned up at the real exit."""
+    if not current().heap.undoable:
+        atexit.register(function, *args, **kwargs)
+    return function
+
+
+@models_native(
+    "asyncio.unix_events._UnixSelectorEventLoop",
+    "asyncio.windows_events._WindowsSelectorEventLoop",
+    "asyncio.windows_events.ProactorEventLoop",
+    "uvloop.Loop",
+)
+def new_event_loop(selector: object = None) -> Any:
+    return asyncio_part("loop").Loop()
+
+
+def asyncio_part(name: str) -> Any:
+    """These modules load asyncio, which programs with threads alone should not wait for."""
+    return call_unobserved(importlib.import_module, f"latchwork.primitives.{name}")
+
+
+@models_python("asyncio.base_events.BaseEventLoop._run_once")
+def _run_real_loop(original: Any, loop: object) -> None:
+    leave_the_model("an event loop that was made before the run")
+
+
+def leave_the_model(what: str) -> None:
+    me = current()
+    me.execution.stop(f"{what} at {frames.place(sys._getframe())} is outside the model")
+    me.execution.outside = True
+    me.execution.end(me, hand_back=True)

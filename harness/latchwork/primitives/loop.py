@@ -1,0 +1,355 @@
+"""An event loop on the scheduler's clock. Its thread is one more controlled thread.
+
+Only the core is replaced: the queue of ready callbacks, the timers and the wait between them.
+Tasks, futures and the rest of asyncio are the real ones.
+"""
+
+import asyncio
+import contextvars
+import heapq
+from typing import Any
+
+from latchwork.instrumentation import discovery
+from latchwork.instrumentation.calls import invoke, resolve
+from latchwork.memory.access import touch
+from latchwork.memory.identity import hash_by_birth
+from latchwork.memory.sharing import SHARING
+from latchwork.primitives import tasks
+from latchwork.primitives.interpreter import leave_the_model
+from latchwork.primitives.timing import Origin, read_clock
+from latchwork.scheduler import spinning
+from latchwork.scheduler.clock import GRAIN, SECOND, TICK, TOLERANCE, Timing, nanoseconds
+from latchwork.scheduler.step import PICK, SELECT, WHOLE, WRITE_CLOCK, Gate, Step
+from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, here
+
+_CALLBACK = SHARING.named_site("event loop callback")
+_TASK_STEP = SHARING.named_site("task step")
+_NEEDS_REAL_IO = (
+    *("create_connection", "create_server", "create_unix_connection", "create_unix_server"),
+    *("create_datagram_endpoint", "connect_read_pipe", "connect_write_pipe", "add_reader"),
+    *("add_writer", "sock_recv", "sock_recv_into", "sock_recvfrom", "sock_sendall", "sock_sendto"),
+    *("sock_connect", "sock_accept", "subprocess_exec", "subprocess_shell", "getaddrinfo"),
+    *("getnameinfo", "connect_accepted_socket", "start_tls"),
+)
+
+
+class Handle(asyncio.Handle):
+    __slots__ = ()
+
+    def __init__(self, callback: Any, args: Any, loop: "Loop", context: Any) -> None:
+        self._callback = callback
+        self._args = args
+        self._loop = loop
+        self._context = contextvars.copy_context() if context is None else context
+        self._cancelled = False
+        self._repr = self._source_traceback = None
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._callback = self._args = None
+
+
+class TimerHandle(asyncio.TimerHandle):
+    __slots__ = ()
+    _when: float
+    __init__ = Handle.__init__  # type: ignore[assignment]
+    cancel = Handle.cancel  # type: ignore[assignment]
+
+
+class Loop(asyncio.BaseEventLoop):
+    _ready: Any
+    _closed: bool
+    _debug: bool
+    _stopping: bool
+    _thread_id: int | None
+    _task_factory: Any
+    _exception_handler: Any
+    __hash__ = hash_by_birth
+
+    def __init__(self) -> None:
+        me = current()
+        self._gate = Gate(me.heap.bear(me, self))  # non-zero while there is work for an iteration
+        self._execution = me.execution
+        self._timers: list[tuple[int, int, Any]] = []
+        self._timers_set = 0
+        self._reading: tuple[Step, int, int] | None = None
+        self._runner: Strand | None = None
+        self.tasks: dict[asyncio.Task[Any], None] = {}
+        self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
+        self.tasks_made = 0
+        self.callbacks_run = 0
+        call_unobserved(super().__init__)
+        for hook in ("_asyncgen_firstiter_hook", "_asyncgen_finalizer_hook"):
+            discovery.prepare(getattr(asyncio.BaseEventLoop, hook))
+        me.execution.loops.append(self)
+
+    def __del__(self) -> None:
+        """There is no socket to warn about."""
+
+    def get_debug(self) -> bool:
+        return self._debug
+
+    def _check_closed(self) -> None:
+        if self._closed:
+            raise RuntimeError("Event loop is closed")
+
+    # Ready callbacks
+
+    def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Handle:  # type: ignore[override]
+        return self._schedule(Handle(callback, args, self, context), wakes=False)
+
+    def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Handle:  # type: ignore[override]
+        return self._schedule(Handle(callback, args, self, context), wakes=True)
+
+    def _schedule(self, handle: Handle, wakes: bool) -> Handle:
+        self.announce("schedule a callback", wakes)
+        self._check_closed()
+        self._ready.append(handle)
+        return handle
+
+    def announce(self, action: str, wakes: bool) -> None:
+        me, gate, runner = here.strand, self._gate, self._runner
+        if me is not None and me.execution.threaded:
+            me.execution.step(me, Step(action, gate.write, gate))
+            runner = self._runner
+        # As in reality, a loop that is already waiting notices only a thread-safe call.
+        if wakes or runner is None or runner is me or runner.pending.action != SELECT:
+            gate.value = 1
+
+    def stop(self) -> None:
+        self.announce("stop the loop", wakes=False)
+        self._stopping = True
+
+    def close(self) -> None:
+        me = here.strand
+        if me is not None:
+            me.execution.sync(me, Step("close the loop", self._gate.write, self._gate))
+        invoke(_CALLBACK, super().close)
+        self._timers.clear()
+
+    # Timers
+
+    def time(self) -> float:
+        me = here.strand
+        elapsed = self._execution.clock.peek() if me is None else read_clock(me)
+        return (Origin.monotonic + elapsed) / SECOND
+
+    def call_later(self, delay: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        if delay is None:
+            raise TypeError("delay must not be None")
+        return self.call_at(self.time() + delay, callback, *args, context=context)
+
+    def call_at(self, when: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
+        if when is None:
+            raise TypeError("when cannot be None")
+        self._check_closed()
+        handle = TimerHandle(callback, args, self, context)  # type: ignore[call-arg]
+        handle._when = when
+        if when < float("inf"):
+            deadline = nanoseconds(max(when - Origin.monotonic // SECOND, 0))
+            self._offer_gaps(deadline)
+            self._execution.clock.note_timer(deadline)
+            self._timers_set += 1
+            heapq.heappush(self._timers, (deadline, self._timers_set, handle))
+        return handle
+
+    def deadlines(self) -> list[int]:
+        return [deadline for deadline, _, handle in self._timers if not handle._cancelled]
+
+    def stalls(self) -> list[int]:
+        """The pending deadlines that a stall can reach."""
+        if not self._timers:
+            return []
+        clock = self._execution.clock
+        now, horizon = clock.peek(), clock.horizon
+        return sorted({deadline for deadline in self.deadlines() if now < deadline <= horizon})
+
+    def note_reading(self, step: Step, reading: int) -> None:
+        self._reading = step, reading, self._timers_set
+
+    def _offer_gaps(self, deadline: int) -> None:
+        """A stall before the last clock read would have put this timer behind pending ones."""
+        if self._reading is None or self._execution.over:
+            return
+        step, reading, timers_then = self._reading
+        delay = deadline - reading
+        # Among timers that no stall can reach, the order makes no difference.
+        if delay > self._execution.clock.allowance and self._execution.timing != Timing.TIGHT:
+            return
+        targets = {
+            other + GRAIN - delay - TICK
+            for other, number, handle in self._timers
+            if other >= deadline and number <= timers_then and not handle._cancelled
+        }
+        step.options = sorted({*step.options, *(t for t in targets if t <= step.horizon)})
+
+    # One iteration
+
+    def _run_once(self) -> None:
+        me = current()
+        if me.execution.over:
+            raise Abort
+        if me.probe is not None and me.probe.tasks is None:
+            me.probe.changed = True  # a loop around this one cannot see what its tasks get done
+        me.loop, self._runner = self, me
+        try:
+            me.slice_left -= 1
+            if not me.slice_left:
+                spinning.end_slice(me)
+            self._wait(me)
+            if me.execution.reorder:
+                self._reorder(me)
+            for _ in range(len(self._ready)):
+                handle = self._ready.popleft()
+                if not handle._cancelled:
+                    self._run_callback(me, handle)
+        finally:
+            me.loop = self._runner = None
+
+    def _wait(self, me: Strand) -> None:
+        gate, timers, clock = self._gate, self._timers, me.execution.clock
+        while timers and timers[0][2]._cancelled:
+            heapq.heappop(timers)
+        if self._ready or self._stopping:
+            gate.value = 1
+        if not timers:
+            me.execution.sync(me, Step(SELECT, gate.write, gate, 0))
+            gate.value = 0
+            return
+        step = Step(SELECT, gate.write + WRITE_CLOCK, gate, 0, timers[0][0])
+        step.offer = lambda: self._cut_offs(step)
+        timed_out = not me.execution.step(me, step)
+        if timed_out and not step.choice and (usual := self._usual_cut_off()) > clock.now:
+            clock.jump(usual)
+            step.barrier |= me.execution.timing == Timing.TIGHT
+        gate.value, now = 0, clock.peek()
+        self._reading = None
+        while timers and timers[0][0] <= now:
+            self._ready.append(heapq.heappop(timers)[2])
+
+    def _usual_cut_off(self) -> int:
+        """A real loop wakes late enough to fire timers that are microseconds apart together."""
+        now = self._execution.clock.peek()
+        return max((d for d in self.deadlines() if d <= now + TOLERANCE), default=now)
+
+    def _cut_offs(self, step: Step) -> list[int]:
+        """The other times at which this iteration may look at its timers."""
+        stalls = self.stalls()
+        if self._gate.value != step.closed or not stalls:
+            return stalls
+        now, usual = self._execution.clock.peek(), self._usual_cut_off()
+        return stalls if usual <= now else [now, *(time for time in stalls if time != usual)]
+
+    def _reorder(self, me: Strand) -> None:
+        """Let the ready tasks take their turns in any order. Plain callbacks keep their places."""
+        ready = self._ready
+        places = [at for at, handle in enumerate(ready) if tasks.task_of(handle._callback)]
+        waiting = [ready[at] for at in places]
+        for at in places:
+            ready[at] = waiting.pop(pick(me, len(waiting), "a later task runs first"))
+
+    def _run_callback(self, me: Strand, handle: Any) -> None:
+        self.callbacks_run += 1
+        self._reading = None
+        callback, task = handle._callback, tasks.task_of(handle._callback)
+        try:
+            if task is None:
+                handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
+            else:
+                self._run_task(me, task, handle)
+        except (Abort, SystemExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            context = {"message": "Exception in callback", "exception": error, "handle": handle}
+            invoke(_CALLBACK, self.call_exception_handler, context)
+        if me.execution.over:
+            raise Abort
+
+    def _run_task(self, me: Strand, task: Any, handle: Any) -> None:
+        strategy = me.execution.strategy
+        if strategy.withholds(me, task, handle):
+            return
+        if self.to_cancel.get(task):
+            self._maybe_cancel(me, task)  # what it awaited is done, but it does not know yet
+        me.task = task
+        try:
+            handle._context.run(handle._callback, *handle._args)
+        finally:
+            me.task = None
+        if me.execution.over:
+            return
+        if task.done():
+            if me.recording:
+                touch(me, _TASK_STEP, me.heap.name(task), WHOLE, True)
+            if not task._log_traceback:
+                self.tasks.pop(task, None)
+        elif task in self.to_cancel:
+            self.to_cancel[task] = True
+            self._maybe_cancel(me, task)
+        strategy.task_paused(me, task)
+
+    def _maybe_cancel(self, me: Strand, task: Any) -> None:
+        if pick(me, 2, f"{task.get_name()} is cancelled"):
+            del self.to_cancel[task]
+            invoke(_CALLBACK, task.cancel)
+
+    def resume(self, handle: Handle) -> None:
+        """Take back a task's step that a strategy withheld."""
+        self._schedule(handle, wakes=True)
+
+    def default_exception_handler(self, context: dict[str, Any]) -> None:
+        me = here.strand
+        if me is not None and "exception" in context and "future" not in context:
+            me.execution.fail(me, context["exception"])
+
+    # Tasks
+
+    def create_future(self) -> Any:
+        return tasks.new_future(loop=self)
+
+    def create_task(self, coro: Any, **options: Any) -> Any:  # type: ignore[override]
+        self._check_closed()
+        if self._task_factory is None:
+            return tasks.new_task(coro, loop=self, **options)
+        return invoke(_CALLBACK, super().create_task, coro, **options)
+
+    def task_states(self) -> tuple[Any, ...]:
+        return tasks.states(self)
+
+    def waiting_tasks(self) -> list[Any]:
+        return [tasks.describe(task) for task in self.tasks if not task.done()]
+
+    def unobserved_failure(self) -> BaseException | None:
+        if self._exception_handler is None:
+            for task in self.tasks:
+                if task.done() and task._log_traceback:  # type: ignore[attr-defined]
+                    return task.exception()
+        return None
+
+    def dispose(self) -> None:
+        for task in self.tasks:
+            tasks.discard(task)
+        self._closed = True
+        self._reading = None
+        for leftovers in (self.tasks, self.to_cancel, self._ready, self._timers):
+            leftovers.clear()
+
+    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:  # type: ignore[override]
+        """No signal is delivered to an execution."""
+
+    def remove_signal_handler(self, sig: Any) -> bool:
+        return True
+
+
+def pick(me: Strand, count: int, meaning: str) -> int:
+    """A number below `count` that the search chooses. `meaning` explains any but 0."""
+    if count < 2:
+        return 0
+    step = Step(PICK, offer=lambda: list(range(1, count)))
+    step.meaning = meaning
+    me.execution.step(me, step)
+    return step.choice if step.choice < count else 0
+
+
+for _method in _NEEDS_REAL_IO:
+    setattr(Loop, _method, lambda *args, _m=_method, **kwargs: leave_the_model(f"real I/O ({_m})"))

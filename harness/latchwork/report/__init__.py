@@ -1,0 +1,1 @@
+"""Explains a failure as data, and renders it."""

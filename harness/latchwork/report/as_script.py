@@ -1,0 +1,95 @@
+"""Rewrites a found failure as a script, which outlives refactoring as a token does not."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from latchwork.report.narrator import Event
+from latchwork.scripts.latches import Latch, short_name
+from latchwork.scripts.script import Script, follow
+from latchwork.search.session import Session
+from latchwork.search.shrinker import signature
+
+MAX_ATTEMPTS = 24
+MAX_STEPS = 20_000
+
+Move = tuple[str, str, Latch | None]  # a method of Script, with its arguments
+
+
+def _party(lane: str, program: str) -> str:
+    return "main" if lane == program else lane.partition(" (")[0]
+
+
+def _latch(events: Sequence[Event], since: int, index: int) -> Latch:
+    edge = events[index]
+    assert edge.code is not None
+    name = short_name(edge.code)
+    nth = sum(
+        (e.lane, e.action) == (edge.lane, edge.action) and e.code is edge.code
+        for e in events[since : index + 1]
+    )
+    return Latch(edge.action, ".".join(name.split(".")[-2:]), nth=nth)
+
+
+def _edges_near(events: Sequence[Event], lane: str, index: int, count: int) -> list[int]:
+    edges = [at for at, event in enumerate(events) if event.lane == lane and event.code]
+    earlier, later = [at for at in edges if at < index], [at for at in edges if at > index]
+    mixed = itertools.zip_longest(earlier[::-1], later)
+    return [at for pair in mixed for at in pair if at is not None][:count]
+
+
+def _candidates(events: Sequence[Event], program: str) -> Iterator[list[Move]]:
+    """Each holds one thread or task at the edge of a function while another runs to its end."""
+    delays = [(at, e) for at, e in enumerate(events) if e.action == "preempted"]
+    if len(delays) == 1:
+        at, delay = delays[0]
+        first, second = _party(delay.lane, program), _party(delay.successor, program)
+        for edge in _edges_near(events, delay.lane, at, 6):
+            yield [("run", first, _latch(events, 0, edge)), ("run", second, None)]
+        yield [("hold", first, None), ("run", second, None)]
+    elif not delays:
+        lanes = list(dict.fromkeys(event.lane for event in events if event.action == "resume"))
+        for edge, event in reversed(list(enumerate(events))):
+            if event.code is not None and event.lane in lanes:
+                held: Move = "hold", _party(event.lane, program), _latch(events, 0, edge)
+                for other in lanes:
+                    if other not in (event.lane, program):
+                        yield [held, ("run", _party(other, program), None)]
+
+
+def find_script(
+    session: Session, events: Sequence[Event], wanted: object, is_async: bool, name: str
+) -> str | None:
+    """The source of a script that has been run and fails in the same way, if there is one."""
+    function, steps = session.function, 0
+    for moves in itertools.islice(
+        _candidates(events, "Task-1" if is_async else "main"), MAX_ATTEMPTS
+    ):
+
+        def direct(script: Script, moves: Any = moves) -> None:
+            script.start("main", function)
+            script.release("main")
+            for method, party, latch in moves:
+                getattr(script, method)(party, latch)
+
+        execution, error = follow(session, direct)
+        if error is None and signature(execution) == wanted:
+            return _source(name, moves)
+        steps += len(execution.steps)
+        if steps > MAX_STEPS or execution.cut:
+            break
+    return None
+
+
+def _source(name: str, moves: list[Move]) -> str:
+    lines = [f'script.start("main", {name})', 'script.release("main")']
+    for method, party, latch in moves:
+        keyword = "until" if method == "run" else "at"
+        where = "" if latch is None else f", {keyword}=latchwork.{latch}"
+        lines.append(f"script.{method}({_quoted(party)}{where})")
+    body = "".join(f"    {line}\n" for line in lines)
+    return f"def schedule(script):\n{body}\nlatchwork.run_script(schedule)"
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if text.isprintable() and not set(text) & set('"\\') else repr(text)

@@ -1,0 +1,321 @@
+"""One run of the code under test under one schedule."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextvars import Context
+from traceback import FrameSummary
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from latchwork.errors import Violation
+from latchwork.memory.heap import Heap
+from latchwork.scheduler import frames
+from latchwork.scheduler.carriers import Carriers, closed_latch
+from latchwork.scheduler.clock import SECOND, Clock, Timing, nanoseconds
+from latchwork.scheduler.step import (
+    FOREVER,
+    IDLE,
+    PICK,
+    READ_CLOCK,
+    SELECT,
+    THREADS,
+    WRITE_CLOCK,
+    Step,
+)
+from latchwork.scheduler.strand import Abort, Strand, call_unobserved, here
+
+if TYPE_CHECKING:
+    from latchwork.strategies.base import Strategy
+
+MAX_STEPS = 100_000
+MAX_STEPS_AFTER_EXIT = 2_000  # for daemon threads that never come to rest
+MAX_TIME = 100 * 365 * 86_400 * SECOND
+
+
+class Fault:
+    """What went wrong in an execution."""
+
+    def __init__(self, kind: str, strand: Strand, exception: BaseException | None = None) -> None:
+        self.kind = kind
+        self.strand = strand
+        self.exception = exception
+        self.stuck: list[tuple[Strand, list[FrameSummary]]] = []
+        self.tasks: list[tuple[str, str, list[FrameSummary]]] = []  # name, what it awaits, where
+
+
+class Execution:
+    def __init__(
+        self, strategy: Strategy, carriers: Carriers, heap: Heap, stall: float, timing: Timing
+    ) -> None:
+        self.strategy = strategy
+        self.carriers = carriers
+        self.heap = heap
+        self.clock = Clock(stall)
+        self.timing = timing
+        self.strands: list[Strand] = []
+        self.by_key: dict[int, Strand] = {}
+        self.live: list[Strand] = []
+        self.steps: list[Step] = []
+        self.loops: list[Any] = []
+        self.started: list[Any] = []  # Thread objects
+        self.threaded = False
+        self.running: Strand | None = None
+        self.over = False
+        self.done = closed_latch()  # opened whenever control returns to the supervisor
+        self.max_steps = MAX_STEPS
+        self.fault: Fault | None = None
+        self.gap: str | None = None  # why this execution cannot count towards a proof
+        self.cut = False  # it was ended before the program had
+        self.redo = False  # it was ended so as to be run again
+        self.outside = False  # it used a socket or a process
+        self.bug: BaseException | None = None
+        self.stuck_passes = 0
+        self.seed = 0
+        self.reorder = False
+        self.unnamed_threads = 0
+        self.left_waiting: Sequence[Step] = ()
+        self._jumped_barrier = False
+
+    # Threads
+
+    def spawn(
+        self, parent: Strand | None, name: str, body: Callable[[], object], context: Context
+    ) -> Strand:
+        if parent is not None and not self.threaded:
+            self.threaded = parent.recording = True
+        strand = Strand(self, parent, name, self.carriers.take())
+        strand.carrier.job = lambda: context.run(self._carry, strand, body)
+        self.strands.append(strand)
+        self.live.append(strand)
+        self.by_key[strand.key] = strand
+        self.strategy.thread_started(self)
+        return strand
+
+    def _carry(self, me: Strand, body: Callable[[], object]) -> None:
+        me.begun = True
+        here.strand = me
+        try:
+            try:
+                body()
+            except SystemExit as request:
+                if me.number == 0 and request.code:
+                    self.fail(me, request)
+            except Abort:
+                raise
+            except BaseException as error:
+                self.fail(me, error)
+            me.streak = 0
+            self.step(me, Step("exit", (*me.ended.write, (THREADS, me.key, True)), me.ended))
+        except Abort:
+            pass
+        finally:
+            here.strand = None
+            if sys.getprofile() is not None:
+                sys.setprofile(None)
+            self._leave(me)
+
+    def _leave(self, me: Strand) -> None:
+        if me.carrier.lost:
+            return
+        me.ended.value = 1
+        self.live.remove(me)
+        self.strategy.thread_ended(me)
+        chosen = None if self.over else self._advance(me)
+        (self.done if chosen is None else chosen.latch).release()
+
+    # Steps
+
+    def step(self, me: Strand, step: Step) -> bool:
+        """A switch point. Returns once `step` is taken: true unless its deadline ended the wait."""
+        if self.over:
+            if step.gate.value == step.closed:
+                raise Abort
+            return True
+        me.pending = step
+        chosen = self._advance(me)
+        if chosen is not me:
+            (self.done if chosen is None else chosen.latch).release()
+            me.latch.acquire()
+            if self.over:
+                raise Abort
+        return step.gate.value != step.closed
+
+    def sync(self, me: Strand, step: Step) -> bool:
+        """As `step`, but free while there is no other thread to switch to."""
+        if self.threaded or step.gate.value == step.closed:
+            return self.step(me, step)
+        return True
+
+    def deadline_after(self, me: Strand, seconds: float) -> int:
+        self.sync(me, Step("set a timer", READ_CLOCK if self.timing else ()))
+        deadline = self.clock.peek() + nanoseconds(seconds)
+        self.clock.note_timer(deadline)
+        return deadline
+
+    def can_take(self, strand: Strand) -> bool:
+        """Whether a strategy may choose this strand, if need be by stalling the others."""
+        step = strand.pending
+        return (
+            step.gate.value != step.closed or step.deadline <= self.clock.horizon
+        ) and not strand.ended.value
+
+    def _advance(self, me: Strand) -> Strand | None:
+        """Choose the next step and take it. None means that the execution is over."""
+        step, clock, steps = me.pending, self.clock, self.steps
+        try:
+            if (
+                step.gate.value != step.closed
+                and not (me.ended.value or me.held)
+                and (step.site is not None or not (me.streak or step.action == "yield"))
+            ):
+                usual: Strand | None = me
+            else:
+                usual = self._next_to_run(me)
+            if usual is None:
+                self.over = True
+                return None
+            if len(steps) >= self.max_steps:
+                self.stop("an execution reached the step limit while still making progress")
+                return None
+            chosen = self.strategy.choose(self, me, usual)
+            step = chosen.pending
+            step.thread = chosen.key
+            step.number = chosen.number
+            step.before = step.gate.value
+            step.now = clock.now
+            step.horizon = clock.horizon
+            step.segment = chosen.segment = self.strategy.segment()
+            if step.deadline != FOREVER or step.offer or self._jumped_barrier:
+                self._pass_time(chosen, step)
+        except Abort:
+            raise
+        except BaseException as error:  # it must not surface in the code under test
+            self.bug, self.over = error, True
+            return None
+        chosen.parked = False
+        chosen.last_step = len(steps)
+        steps.append(step)
+        self.running = chosen
+        return chosen
+
+    def _pass_time(self, chosen: Strand, step: Step) -> None:
+        clock = self.clock
+        if step.gate.value == step.closed:
+            clock.now = max(clock.now, step.deadline)
+            if self.timing:
+                step.accesses = (*step.accesses, *WRITE_CLOCK)
+        if step.offer:
+            step.options, step.offer = step.offer(), None
+            step.choice = self.strategy.pick(self, chosen, step)
+            if step.action != PICK:
+                clock.now = max(clock.now, min(step.choice, clock.horizon))
+        step.barrier = self._jumped_barrier or (
+            self.timing == Timing.TIGHT and clock.now > step.now
+        )
+        self._jumped_barrier = False
+
+    def _next_to_run(self, me: Strand) -> Strand | None:
+        """Round robin; when nothing can run, time passes or the execution ends."""
+        while True:
+            now, first, spinner = self.clock.now, None, None
+            for strand in self.live:
+                step = strand.pending
+                if (step.gate.value != step.closed or step.deadline <= now) and not strand.held:
+                    if strand.parked and step.deadline > now:
+                        if spinner is None or strand.last_step < spinner.last_step:
+                            spinner = strand
+                    elif strand.number > me.number:
+                        return strand
+                    elif first is None:
+                        first = strand
+            if first is not None:
+                return first
+            if spinner is not None and not self.spins_in_vain(spinner):
+                return spinner
+            free = [strand for strand in self.live if not strand.held]
+            sleeper = min(free, key=_deadline, default=None)
+            deadline = FOREVER if sleeper is None else sleeper.pending.deadline
+            if all(strand.daemon or strand.pending.action == IDLE for strand in self.live):
+                # The interpreter could exit now, unless a stall lets a daemon's timer fire first.
+                self.max_steps = min(self.max_steps, len(self.steps) + MAX_STEPS_AFTER_EXIT)
+                return sleeper if deadline <= self.clock.horizon else None
+            if deadline == FOREVER:
+                if spinner is not None:
+                    return spinner
+                self.hang("deadlock", me)
+                return None
+            if deadline > MAX_TIME:
+                self.stop("an execution reached the limit of virtual time")
+                return None
+            self._jump(deadline, sleeper)
+
+    def _jump(self, deadline: int, sleeper: Strand | None) -> None:
+        clock = self.clock
+        if self.outside:
+            time.sleep(min((deadline - clock.now) / SECOND, 0.01))
+        is_long = deadline > clock.horizon
+        self._jumped_barrier = is_long or self.timing == Timing.TIGHT
+        clock.jump(deadline)
+        if is_long:
+            deadlines = [s.pending.deadline for s in self.live if s.pending.action != SELECT]
+            deadlines += [time for loop in self.loops for time in loop.deadlines()]
+            if deadline in deadlines:
+                deadlines.remove(deadline)
+            clock.note_long_wait(min(deadlines, default=FOREVER))
+
+    def spins_in_vain(self, strand: Strand) -> bool:
+        """Whether its last pass through its loop began after the last change by anyone."""
+        changed = max(s.streak_start if s.streak else s.last_step for s in self.strands)
+        return strand.streak >= 2 and strand.pass_start > changed
+
+    # Endings
+
+    def fail(self, me: Strand, error: BaseException) -> None:
+        """End the execution because `error` escaped; the thread stays as it is for a debugger."""
+        if not self.over:
+            kind = "violation" if isinstance(error, Violation) else "exception"
+            self.fault = Fault(kind, me, error)
+        self.end(me)
+
+    def hang(self, kind: str, me: Strand) -> None:
+        self.fault = fault = Fault(kind, me)
+        fault.stuck = [(s, call_unobserved(frames.stack, self.frame_of(s))) for s in self.live]
+        for loop in self.loops:
+            fault.tasks += call_unobserved(loop.waiting_tasks)
+        self.over = True
+
+    def begin(self, body: Callable[[], object], context: Context, thread: object) -> None:
+        main = self.spawn(None, "main", body, context)
+        main.thread = thread
+        self._advance(main)
+        main.latch.release()
+
+    def stop(self, reason: str) -> None:
+        self.over = self.cut = True
+        self.gap = reason
+
+    def end(self, me: Strand, hand_back: bool = False) -> None:
+        """Give control to the supervisor, and unwind when it asks."""
+        if hand_back or not self.over:
+            self.over = True
+            self.done.release()
+            me.latch.acquire()
+        raise Abort
+
+    def frame_of(self, strand: Strand) -> FrameType | None:
+        return sys._current_frames().get(strand.carrier.ident) if strand.begun else None
+
+    def unfinished_steps(self) -> Sequence[Step]:
+        """The steps that threads were left waiting to take."""
+        waiting = [strand for strand in self.live if not hasattr(strand.pending, "thread")]
+        for strand in waiting:
+            step = strand.pending
+            step.thread, step.number, step.before = strand.key, strand.number, step.gate.value
+        return [strand.pending for strand in waiting]
+
+
+def _deadline(strand: Strand) -> int:
+    return strand.pending.deadline

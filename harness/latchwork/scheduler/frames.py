@@ -1,0 +1,78 @@
+"""Finds the frames that users care about."""
+
+import os
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# The engine is never under test. The rest of the package, such as the session kit, may be.
+_ENGINE = tuple(
+    OWN_FOLDER + part
+    for part in (
+        *("scheduler", "memory", "instrumentation", "primitives", "strategies", "search"),
+        *("report", "scripts", "__init__.py"),
+    )
+)
+_STDLIB = os.path.dirname(os.__file__) + os.sep
+_INSTALLED = (sysconfig.get_path("purelib"), _STDLIB + "site-packages")
+_MODELLED = tuple(
+    _STDLIB + part for part in ("threading.py", "queue.py", "concurrent", "asyncio", "contextlib")
+)
+
+
+def is_engine(filename: str) -> bool:
+    return filename.startswith(_ENGINE)
+
+
+def is_stdlib(filename: str) -> bool:
+    if filename.startswith(_STDLIB):
+        return not filename.startswith(_INSTALLED)
+    return filename.startswith("<frozen ")
+
+
+def is_machinery(filename: str) -> bool:
+    return filename.startswith(OWN_FOLDER) or filename.startswith(_MODELLED)
+
+
+def user_frame(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and is_machinery(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
+def place(frame: FrameType | None) -> str:
+    frame = user_frame(frame)
+    return "an unknown line" if frame is None else f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def stack(frame: FrameType | None) -> list[traceback.FrameSummary]:
+    """The users' frames that lead to `frame`, outermost first."""
+    return summarise(list(traceback.walk_stack(frame))[::-1] if frame else [])
+
+
+def summarise(entries: list[tuple[FrameType, int]]) -> list[traceback.FrameSummary]:
+    return [
+        traceback.FrameSummary(code.co_filename, line, code.co_qualname, lookup_line=False)
+        for frame, line in entries
+        if not is_machinery((code := frame.f_code).co_filename)
+    ]
+
+
+def of_exception(error: BaseException) -> list[traceback.FrameSummary]:
+    return summarise(list(traceback.walk_tb(error.__traceback__)))
+
+
+def outside_engine(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and frame.f_code.co_filename.startswith(_ENGINE):
+        frame = frame.f_back
+    return frame
+
+
+def of_task(task: Any) -> Iterator[FrameType]:
+    awaited: Any = task.get_coro()
+    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
+        yield frame
+        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)

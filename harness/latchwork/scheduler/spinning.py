@@ -1,0 +1,131 @@
+"""Keeps loops fair, and tells a loop that waits from one that works.
+
+A probe watches one pass through a `while` loop. If the pass leaves the frame and the heap as it
+found them, the next will too, until another thread acts or time passes.
+"""
+
+from types import FrameType
+from typing import Any
+
+from latchwork.memory.journal import Journal, same
+from latchwork.scheduler.clock import SECOND
+from latchwork.scheduler.step import FOREVER, Step
+from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand
+
+PASSES_TO_LIVELOCK = 20
+SPINS = "a thread spins while it waits, so its schedules have no end"
+
+
+class Probe:
+    def __init__(self, me: Strand, frame: FrameType, depth: int) -> None:
+        self.frame = frame
+        self.offset = frame.f_lasti
+        self.depth = depth  # `for` loops at this stack depth or less enclose the watched loop
+        self.locals = dict(frame.f_locals)
+        self.journal = Journal()
+        self.first_name = me.last_name  # what is born during the pass is not state
+        self.first_step = len(me.execution.steps)
+        self.reading = me.execution.clock.reading
+        self.now = me.execution.clock.now
+        self.children = me.children
+        self.changed = False
+        self.patience = 200  # passes of other loops before the watched one counts as left
+        self.tasks_changed = False
+        self.callbacks = me.loop and me.loop.callbacks_run
+        self.tasks = me.loop and me.loop.task_states()
+
+
+def for_loop_advanced(probe: Probe, frame: FrameType, depth: int, can_suspend: bool) -> None:
+    if frame is probe.frame:
+        probe.changed |= depth <= probe.depth
+    else:
+        probe.tasks_changed |= can_suspend
+
+
+def end_slice(me: Strand) -> None:
+    me.slice_left = SLICE
+    if me.execution.over:
+        me.slice_left = 1  # clean-up gets one slice; then no loop survives, whatever it catches
+        raise Abort
+    me.execution.step(me, Step("yield"))
+
+
+def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
+    """Called at the end of a pass, when a probe is due or open."""
+    probe = me.probe
+    if me.execution.over:
+        return
+    if probe is not None:
+        if frame is not probe.frame or frame.f_lasti != probe.offset:
+            probe.patience -= 1
+            if not probe.patience or probe.changed:
+                _give_up(me)
+            return
+        if _made_progress(me, probe):
+            _give_up(me)
+            return
+        me.probe = None
+        _wait(me, probe)
+    me.probe = Probe(me, frame, depth)
+
+
+def _give_up(me: Strand) -> None:
+    # Uneven intervals keep an inner loop from always being the one that is probed.
+    me.probe_interval = FIRST_PROBE if me.streak else min(me.probe_interval * 5 // 4 + 1, 997)
+    me.until_probe = me.probe_interval
+    me.probe = None
+    me.streak = 0
+
+
+def _made_progress(me: Strand, probe: Probe) -> bool:
+    if probe.changed or me.children != probe.children or probe.journal.anything_changed():
+        return True
+    before: dict[str, Any] = probe.locals
+    after = dict(probe.frame.f_locals)
+    if me.execution.clock.reading != probe.reading:
+        before = {k: v for k, v in before.items() if type(v) is not float}
+        after = {k: v for k, v in after.items() if type(v) is not float}
+    if not same(tuple(before.items()), tuple(after.items())):
+        return True
+    if me.loop and me.loop.callbacks_run != probe.callbacks:
+        return probe.tasks_changed or not same(probe.tasks, me.loop.task_states())
+    return False
+
+
+def _wait(me: Strand, probe: Probe) -> None:
+    execution = me.execution
+    clock = execution.clock
+    if not me.streak:
+        me.streak_start = probe.first_step
+    me.streak += 1
+    me.pass_start = probe.first_step
+    slept = any(
+        step.thread == me.key and step.before == step.closed
+        for step in execution.steps[probe.first_step :]
+    )
+    alarm = FOREVER
+    if me.loop and me.loop.callbacks_run != probe.callbacks:
+        alarm = min(me.loop.deadlines(), default=FOREVER)
+    if clock.reading != probe.reading:
+        alarm = min(alarm, clock.peek() + min(me.streak, 50) * SECOND // 1000)
+    me.waits_for_time = alarm != FOREVER
+
+    if not all(_is_stuck(strand) for strand in execution.live):
+        execution.stuck_passes = 0
+    elif (passes := execution.stuck_passes + 1) < PASSES_TO_LIVELOCK:
+        execution.stuck_passes = passes
+    else:
+        if any(not strand.daemon for strand in execution.live):
+            execution.hang("livelock", me)
+        execution.end(me, hand_back=True)
+    if not slept:
+        execution.gap = SPINS
+        me.parked = True
+        execution.step(me, Step("spin", deadline=alarm))
+
+
+def _is_stuck(strand: Strand) -> bool:
+    step = strand.pending
+    if strand.held or (step.gate.value == step.closed and step.deadline == FOREVER):
+        return True
+    return not strand.waits_for_time and strand.execution.spins_in_vain(strand)

@@ -1,0 +1,106 @@
+"""A strand is a thread under the scheduler's control."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from latchwork.scheduler.step import Gate, Site, Step
+
+if TYPE_CHECKING:
+    from latchwork.scheduler.carriers import Carrier
+    from latchwork.scheduler.execution import Execution
+    from latchwork.scheduler.spinning import Probe
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAIN_KEY = 1 << 20
+FIRST_PROBE = 8
+SLICE = 1000  # loop iterations after which a thread lets the others have a turn
+
+
+class Abort(BaseException):
+    """Unwinds the threads of an execution that is over."""
+
+
+class _Here(threading.local):
+    # None on threads outside the run, and while a controlled thread runs unobserved.
+    strand: Strand | None = None
+
+
+here = _Here()
+
+
+def current() -> Strand:
+    """The calling strand, for code that is only ever reached from one."""
+    return here.strand  # type: ignore[return-value]
+
+
+def call_unobserved(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    strand, here.strand = here.strand, None
+    try:
+        return function(*args, **kwargs)
+    finally:
+        here.strand = strand
+
+
+def unobserved(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a function one step of the model: not searched, not slowed, and never undone."""
+
+    def run_unobserved(*args: P.args, **kwargs: P.kwargs) -> T:
+        return call_unobserved(function, *args, **kwargs)
+
+    return call_unobserved(functools.update_wrapper, run_unobserved, function)
+
+
+class Strand:
+    def __init__(
+        self, execution: Execution, parent: Strand | None, name: str, carrier: Carrier
+    ) -> None:
+        self.execution = execution
+        self.heap = execution.heap
+        self.names = execution.heap.names
+        self.carrier = carrier
+        self.latch = carrier.latch
+        self.name = name
+        self.number = len(execution.strands)
+        # Unlike the number, the key is the same in every schedule.
+        self.key = MAIN_KEY if parent is None else parent.next_child_key()
+        self.last_name = self.key  # objects born here are named by counting up from the key
+        self.children = 0
+        self.ended = Gate(self.key)
+        self.thread: Any = None
+        self.daemon = False
+        self.begun = False
+        self.held = False  # by a script
+        self.pending = Step("begin")
+        self.last_step = len(execution.steps) - 1
+        self.spawn_step = self.last_step
+        self.segment: set[tuple[int, Hashable, bool, Site]] = set()
+        # Accesses matter only once a second thread exists.
+        self.recording = execution.threaded or execution.strategy.records_everything
+        self.constructing: type | None = None
+        self.watches: list[Any] = []
+        self.loop: Any = None  # the event loop that it is running
+        self.task: Any = None
+
+        self.slice_left = SLICE
+        self.until_probe = self.probe_interval = FIRST_PROBE
+        self.probe: Probe | None = None
+        self.streak = 0  # loop passes in a row that changed nothing
+        self.streak_start = self.pass_start = 0
+        self.waits_for_time = False
+        self.parked = False
+
+    def next_child_key(self) -> int:
+        self.children += 1
+        return (self.key * 6364136223846793005 + self.children * 1442695040888963407) >> 5 & (
+            (1 << 59) - 1
+        )
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.ended.value)

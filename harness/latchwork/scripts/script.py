@@ -1,0 +1,158 @@
+"""What a script is written with, and how one is run."""
+
+import inspect
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from latchwork.errors import ScriptError
+from latchwork.instrumentation.calls import invoke
+from latchwork.memory.sharing import SHARING
+from latchwork.primitives.interpreter import asyncio_part
+from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.step import Step
+from latchwork.scheduler.strand import call_unobserved, current
+from latchwork.scripts.latches import NAMED, Latch
+from latchwork.search.session import PATIENCE, Session
+from latchwork.strategies.scripted import Party, Scripted
+
+_SITE = SHARING.named_site("script")
+
+
+class Script:
+    """Passed to the function that directs a scenario. Only one thread runs at any time."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._strategy = Scripted()
+        self._host: Any = None
+        self._error: ScriptError | None = None
+        self._until: Latch | None = None
+
+    def start(self, name: str, function: Callable[..., object], *args: Any) -> None:
+        """Make a thread, or for an `async def` a task, held before its first line."""
+        party = self._party(name)
+        if party.strand is not None or party.task is not None:
+            self._fail(ScriptError(f"there is already a thread or task named {name!r}", name))
+        party.held = True
+        if call_unobserved(inspect.iscoroutinefunction, function):
+            self._host = self._host or asyncio_part("runner").TaskHost()
+            party.task = self._host.start(name, invoke(_SITE, function, *args))
+        else:
+            thread = invoke(_SITE, threading.Thread, name=name, target=function, args=args)
+            invoke(_SITE, thread.start)
+
+    def run(self, name: str, until: Latch | str | None = None) -> None:
+        """Let a thread or task run to a latch, where it is then held, or else to its end."""
+        party, strategy, me = self._party(name), self._strategy, current()
+        self._until = latch = self._arm(party, until)
+        strategy.awaited, strategy.turn.value = party, party.ended
+        strategy.release(party)
+        me.execution.step(me, Step("wait for the script", (), strategy.turn, 0))
+        strategy.awaited = None
+        if latch is not None and party.latch is not None:
+            message = f"{name!r} ended without reaching the latch {str(latch)!r}"
+            self._fail(ScriptError(message, name, str(latch)))
+        self._allow_time()
+
+    def hold(self, name: str, at: Latch | str | None = None) -> None:
+        """Hold a thread or task when it comes to a latch, or else where it is. Does not wait."""
+        party = self._party(name)
+        if self._arm(party, at) is None:
+            party.held = True
+            if party.strand is not None and party.task is None:
+                party.strand.held = True
+
+    def release(self, name: str) -> None:
+        """Let a thread or task run whenever the one that the script waits for cannot."""
+        self._strategy.release(self._party(name))
+
+    def _party(self, name: str) -> Party:
+        me = current()
+        if me is None or me.execution.strategy is not self._strategy or me.number:
+            raise RuntimeError("a script's methods are for the function that directs it")
+        self._allow_time()
+        return self._strategy.party(me.execution, name)
+
+    def _arm(self, party: Party, latch: Latch | str | None) -> Latch | None:
+        if not isinstance(latch, Latch | str | None):
+            raise TypeError(f"a latch is a string, before(...) or after(...), not {latch!r}")
+        party.latch, party.passes = Latch(NAMED, latch) if isinstance(latch, str) else latch, 0
+        return party.latch
+
+    def _allow_time(self) -> None:
+        self._session.deadline = time.monotonic() + PATIENCE
+
+    def _fail(self, error: ScriptError) -> None:
+        """End the execution at once, so that no `except` in the script can turn this into a pass."""
+        self._error = error
+        current().execution.end(current())
+
+    def _direct(self, director: Callable[["Script"], object]) -> None:
+        self._allow_time()
+        invoke(_SITE, director, self)
+        for party in list(self._strategy.parties.values()):
+            if party.strand is None and party.task is None:
+                self._fail(ScriptError(self._unknown(party, current().execution), party.name))
+            party.latch = None
+            self._strategy.release(party)
+        if self._host is not None:
+            self._host.finish()
+        self._allow_time()
+
+    def _unknown(self, party: Party, execution: Execution) -> str:
+        known = ", ".join(repr(name) for name in self._strategy.names(execution)) or "none"
+        return f"no thread or task named {party.name!r} came to exist; there are: {known}"
+
+    def _diagnose(self, execution: Execution) -> ScriptError | None:
+        """Why the script could not be followed, if it could not."""
+        fault, party = execution.fault, self._strategy.awaited
+        hung = fault is not None and fault.exception is None
+        if self._error is not None or not (hung or execution.cut):
+            return self._error
+        held = [repr(p.name) for p in self._strategy.parties.values() if p.held and not p.ended]
+        if hung and party is None and not held:
+            return None  # the script is not to blame: this is the program's own deadlock
+        latch = None if party is None or self._until is None else str(self._until)
+        if party is not None and party.strand is None and party.task is None:
+            return ScriptError(self._unknown(party, execution), party.name, latch)
+
+        if fault is not None:
+            strand = execution.strands[0] if party is None else party.strand
+            stack = next((where for stuck, where in fault.stuck if stuck is strand), [])
+            if party is not None and party.task is not None and not stack:
+                stack = next((where for name, _, where in fault.tasks if name == party.name), [])
+            how = "spins" if strand is not None and strand.streak else "is blocked"
+        else:
+            strand, stack = self._session.blocked or (execution.running, [])
+            how = f"was still running or blocked after {PATIENCE:g} seconds"
+            if execution.gap is not None and self._session.blocked is None:
+                how = f"was stopped, as {execution.gap},"
+        name = party.name if party is not None else strand.name if strand is not None else "main"
+        goal = (
+            ""
+            if party is None
+            else f"did not reach {'its end' if latch is None else f'the latch {latch!r}'}: it "
+        )
+        where = f" at {stack[-1].filename}:{stack[-1].lineno}" if stack else ""
+        holding = f", while the script holds {', '.join(held)}" if held else ""
+        return ScriptError(f"{name!r} {goal}{how}{where}{holding}", name, latch, True, stack)
+
+
+def follow(
+    session: Session,
+    director: Callable[[Script], object],
+    inspect: Callable[[Execution], None] | None = None,
+) -> tuple[Execution, ScriptError | None]:
+    function, deadline = session.function, session.deadline
+    try:
+        while True:
+            script = Script(session)
+            session.function = lambda: script._direct(director)  # noqa: B023
+            session.blocked = None
+            execution = session.run(script._strategy, inspect)
+            if not execution.redo:
+                return execution, script._diagnose(execution)
+    finally:
+        session.function, session.deadline = function, deadline

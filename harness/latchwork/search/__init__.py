@@ -1,0 +1,1 @@
+"""Runs many executions, and turns what they show into a verdict."""

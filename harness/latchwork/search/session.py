@@ -1,0 +1,218 @@
+"""Takes over the process for a series of executions, and hands it back as it was."""
+
+import contextvars
+import gc
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from types import CoroutineType
+from typing import Any, Self
+
+from latchwork import primitives
+from latchwork.instrumentation import discovery, footprint, hooks, rewriter
+from latchwork.instrumentation.calls import invoke
+from latchwork.memory import identity
+from latchwork.memory.heap import DEATHS_MATTER, Heap
+from latchwork.memory.sharing import SHARING
+from latchwork.scheduler import frames
+from latchwork.scheduler.carriers import Carriers, on_one_cpu
+from latchwork.scheduler.clock import Timing
+from latchwork.scheduler.execution import Execution, Fault
+from latchwork.scheduler.strand import Abort, Strand, here
+from latchwork.strategies.base import Strategy
+
+PATIENCE = 5.0  # real seconds for which a thread may stay in one call that the model cannot see
+_POLL = 0.05
+_GRACE = 0.25
+_TARGET = SHARING.named_site("the function under test")
+_one_at_a_time = threading.Lock()
+
+
+class Session:
+    def __init__(
+        self,
+        function: Callable[[], Any],
+        stall: float,
+        seed: int = 0,
+        reorder: bool = False,
+        undoable: bool = True,
+    ) -> None:
+        self.function = function
+        self.stall = stall
+        self.seed = seed
+        self.reorder = reorder
+        self.undoable = undoable
+        self.timing = Timing.UNREAD
+        self.deadline = float("inf")  # on the real monotonic clock
+        self.executions = 0
+        self.timed_out = False
+        self.blocked: tuple[Strand, list[Any]] | None = None  # the thread that was given up on
+        self.lasting_change: str | None = None
+        self._carriers = Carriers()
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        if here.strand is not None:
+            raise RuntimeError("a search or script cannot be started inside another")
+        if sys.version_info[:2] > rewriter.NEWEST_PYTHON:
+            raise RuntimeError("this release of Latchwork does not know this Python's bytecode")
+        with ExitStack() as cleanup:
+            cleanup.enter_context(_one_at_a_time)
+            cleanup.enter_context(on_one_cpu())
+            cleanup.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+            sys.unraisablehook = _quieter(sys.unraisablehook)
+            for undo in (SHARING.forget, discovery.restore, identity.restore, self._carriers.close):
+                cleanup.callback(undo)
+            cleanup.callback(discovery.guard_with_monitoring())
+            footprint.CONSOLE[:] = sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__
+            primitives.timing.Origin.reset()
+            primitives.interpreter.prepare_imports()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def run(
+        self, strategy: Strategy, inspect: Callable[[Execution], None] | None = None
+    ) -> Execution:
+        """One execution. `inspect` sees it ended, with its threads and objects still in place."""
+        self.executions += 1
+        heap = Heap(self.undoable)
+        execution = Execution(strategy, self._carriers, heap, self.stall, self.timing)
+        execution.seed, execution.reorder = self.seed, self.reorder
+        caller, collecting = threading.current_thread(), gc.isenabled()
+        identity.follow(heap)
+        DEATHS_MATTER.clear()
+        hooks.EDGES_MATTER[:] = [True] * strategy.follows_functions
+        gc.disable()
+        try:
+            body = lambda: primitives.threads.run_as(caller, self._call)  # noqa: E731
+            execution.begin(body, contextvars.copy_context(), caller)
+            try:
+                self._supervise(execution)
+            except BaseException:
+                self._interrupt(execution, "the search was interrupted")
+                raise
+            self._conclude(execution)
+            if inspect is not None:
+                inspect(execution)
+        finally:
+            self._unwind(execution)
+            identity.follow(None)
+            if collecting:
+                gc.enable()
+        return execution
+
+    def _call(self) -> None:
+        result = invoke(_TARGET, self.function)
+        if isinstance(result, CoroutineType):
+            primitives.interpreter.asyncio_part("runner").run_to_completion(result)
+
+    def _supervise(self, execution: Execution) -> None:
+        last_seen, since = None, 0.0
+        while not execution.done.acquire(timeout=_POLL):
+            now = time.monotonic()
+            frame = execution.running and execution.frame_of(execution.running)
+            seen = len(execution.steps), frame, frame and frame.f_lasti, _slice(execution.running)
+            if seen != last_seen:
+                last_seen, since = seen, now
+            if now > self.deadline or now - since > PATIENCE:
+                self.timed_out = now > self.deadline
+                reason = "the budget ran out during an execution"
+                if execution.running is not None:
+                    self.blocked = execution.running, frames.stack(frame)
+                if now - since >= min(PATIENCE, 10 * _POLL):
+                    reason = f"a thread is blocked outside the model at {frames.place(frame)}"
+                    self.timed_out = False
+                    execution.outside = True
+                del frame, seen, last_seen
+                self._interrupt(execution, reason)
+                return
+
+    def _interrupt(self, execution: Execution, reason: str) -> None:
+        """Get control back from a running thread: at its next step, by force, or not at all."""
+        execution.max_steps = 0
+        if not execution.done.acquire(timeout=_POLL if execution.over else _GRACE):
+            execution.over = True
+            if execution.running is not None and not execution.running.finished:
+                self._force(execution, execution.running)
+        execution.stop(reason)
+
+    def _force(self, execution: Execution, strand: Strand) -> None:
+        import ctypes  # slow to load, and rarely needed
+
+        raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        raise_in(ctypes.c_ulong(strand.carrier.ident), ctypes.py_object(Abort))
+        strand.carrier.spent = True
+        if not execution.done.acquire(timeout=_GRACE):
+            strand.carrier.lost = True
+
+    def _conclude(self, execution: Execution) -> None:
+        if execution.bug is not None:
+            raise execution.bug
+        execution.left_waiting = execution.unfinished_steps()
+        if execution.fault is None and not execution.cut and not execution.redo:
+            for loop in execution.loops:
+                if (error := loop.unobserved_failure()) is not None:
+                    execution.fault = Fault("exception", execution.strands[0], error)
+
+    def _unwind(self, execution: Execution) -> None:
+        execution.over = True
+        for strand in execution.strands:
+            if not strand.begun:
+                strand.carrier.job = None
+            elif not strand.finished and not strand.carrier.lost:
+                strand.latch.release()
+                if not execution.done.acquire(timeout=4 * _GRACE):
+                    self._force(execution, strand)
+        heap = execution.heap
+        # Finalisers run here, and what they write is undone with the rest.
+        here.strand = execution.strands[0]
+        try:
+            with suppress(Abort):
+                for loop in execution.loops:
+                    loop.dispose()
+            for strand in execution.strands:
+                strand.probe = strand.loop = None
+                strand.watches.clear()
+            if DEATHS_MATTER:
+                heap.sweep()
+                gc.collect(0)
+        finally:
+            here.strand = None
+            if sys.getprofile() is not None and sys.getprofile().__module__.startswith("latchwork"):
+                sys.setprofile(None)
+        for strand in reversed(execution.strands):
+            self._carriers.give_back(strand.carrier)
+            strand.thread = None
+        if heap.unsaved:
+            heap.sweep()
+            self.lasting_change = self.lasting_change or heap.lasting_change()
+        heap.journal.undo()
+        if not self.undoable:
+            for thread in execution.started:
+                primitives.threads.mark_stopped(thread)
+        execution.started.clear()
+        heap.close()
+        discovery.forget_old_classes()
+
+
+def _slice(strand: Strand | None) -> int:
+    return 0 if strand is None else strand.slice_left
+
+
+def _quieter(report: Callable[[Any], object]) -> Callable[[Any], None]:
+    """Finalisers that run while an execution is torn down fail for no fault of their own."""
+
+    def hook(unraisable: Any) -> None:
+        me, here.strand = here.strand, None
+        try:
+            if unraisable.exc_type is not Abort and not (me is not None and me.execution.over):
+                report(unraisable)
+        finally:
+            here.strand = me
+
+    return hook

@@ -1,0 +1,1 @@
+"""Each way of choosing who runs next."""
