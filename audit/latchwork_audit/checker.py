@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from .calls import ANY, Call, InputError, freeze, show
@@ -11,6 +12,7 @@ from .search import Cut, Search
 from .witness import Witness, build_witness
 
 NOTHING_TAKEN: frozenset[Call] = frozenset()
+_TURNS_ALONE = 20
 _TURNS_AFTER_A_VIOLATION = 8
 
 
@@ -130,45 +132,76 @@ def _within(part: Part) -> str:
 
 def _search(model: Model, part: Part) -> Iterator[int]:
     """Leave a witness in the part if it has no linearization. Yields the memory in use."""
-    search = Search(model, part.calls, part.starts, future=part.calls)
-    if (yield from _succeeds(search)):
-        return
-    part.witness = witness_of(search, part)
-    if not search.saw_dead_end:
-        return
-    # Foresight stopped short of the call at fault, which ends the shortest prefix that fails.
-    returns = search.returns
-    low, high = max(search.furthest, 0), len(returns) - 1
-    while low < high:
+    failed = yield from _refute(model, part, inf, part.calls)
+    if failed and failed.saw_dead_end:
+        yield from _find_fault(model, part, failed)
+    elif failed:
+        part.witness = witness_of(failed, part)
+
+
+def _refute(
+    model: Model, part: Part, until: float, future: Sequence[Call]
+) -> Generator[int, None, Search | None]:
+    """The search that found no order, or None if there is one.
+
+    Keeping count of lost calls is what makes a search hard. So a long one is joined by one that may
+    use them any number of times: its success means nothing, but its failure settles the matter.
+    """
+    exact = Search(model, part.calls, part.starts, until, future)
+    runs = {exact: exact.run()}
+    turn = 0
+    while True:
+        turn += 1
+        if turn == _TURNS_ALONE and any(call.end is None for call in part.calls):
+            generous = Search(model, part.calls, part.starts, until, future, reuse_lost=True)
+            runs[generous] = generous.run()
+        for search, run in list(runs.items()):
+            try:
+                end = next(run)
+            except StopIteration:
+                return search
+            if end and search is exact:
+                return None
+            if end or (search is not exact and search.memory > exact.memory):
+                del runs[search]
+        yield sum(search.memory for search in runs)
+
+
+def _find_fault(model: Model, part: Part, failed: Search) -> Iterator[int]:
+    """Foresight stopped short of the call at fault, which ends the shortest prefix that fails."""
+    returns = failed.returns
+    low, high = max(failed.furthest, 0), len(returns) - 1
+    while True:
+        note = "the calls up to this one cannot be ordered"
+        part.witness = Witness(returns[high], (), (), 0, (), note, part.name)
         middle = (low + high) // 2
-        if (yield from _succeeds(_prefix(model, part, returns[middle]))):
-            low = middle + 1
-        else:
+        until: Any = returns[middle].end
+        if low == high:
+            break
+        if (yield from _refute(model, part, until, _known_by(part.calls, until))):
             high = middle
-    search = _prefix(model, part, returns[low], unforeseen=returns[low])
-    if not (yield from _succeeds(search)):
+        else:
+            low = middle + 1
+    # Once more, without foreseeing that call, to learn which states it meets.
+    future = _known_by(part.calls, until, unknown=returns[high])
+    search = Search(model, part.calls, part.starts, until, future)
+    for _ in search.run():
+        if search.furthest >= high:
+            break
+        yield search.memory
+    if high <= search.furthest < len(search.returns):
         part.witness = witness_of(search, part)
 
 
-def _prefix(model: Model, part: Part, last: Call, unforeseen: Call | None = None) -> Search:
-    until: Any = last.end
-    future = [
-        call.unreturned() if call is unforeseen or call.end is None or call.end > until else call
-        for call in part.calls
+def _known_by(calls: Sequence[Call], until: float, unknown: Call | None = None) -> list[Call]:
+    return [
+        call.unreturned() if call is unknown or call.end is None or call.end > until else call
+        for call in calls
         if call.start <= until
     ]
-    return Search(model, part.calls, part.starts, until, future)
-
-
-def _succeeds(search: Search) -> Generator[int, None, bool]:
-    for end in search.run():
-        if end:
-            return True
-        yield search.memory
-    return False
 
 
 def witness_of(search: Search, part: Part) -> Witness:
-    call = search.returns[max(search.furthest, 0)]
+    call = search.returns[search.furthest]
     witness = build_witness(search.model, call, search.stuck.values(), part.calls, part.last_change)
     return witness._replace(part=part.name)

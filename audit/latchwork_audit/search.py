@@ -33,6 +33,7 @@ class Search:
         starts: Sequence[Cut],
         until: float = inf,
         future: Sequence[Call] | None = None,
+        reuse_lost: bool = False,
     ) -> None:
         """`future` allows the model's `foresee`: it must hold every call that is yet to count."""
         self.model = model
@@ -48,7 +49,10 @@ class Search:
         """If so, it may have given up before it came to the call that is at fault."""
         self.memory = 0
         self._starts = starts
-        self._simplify = model.foresee([state for state, _ in starts], future) if future else None
+        self._simplify = None
+        # A model must not be told to expect a call that has taken effect already.
+        if future and all(call.end is None for _, taken in starts for call in taken):
+            self._simplify = model.foresee([state for state, _ in starts], future)
         self._seen: dict[tuple[int, int, Any], tuple[int, ...]] = {}
         self._bits: dict[Call, int] = {}
         self._lost_bits: dict[Call, int] = {}
@@ -56,7 +60,7 @@ class Search:
         self._writes: list[tuple[tuple[int, Call], ...]] = []
         by_start = sorted(calls, key=attrgetter("start"))
         self._lay_out([call for call in by_start if call.end is not None])
-        self._lost = self._group([call for call in by_start if call.end is None])
+        self._lost = self._group([call for call in by_start if call.end is None], reuse_lost)
 
     def _lay_out(self, calls: list[Call]) -> None:
         """List the calls open at each return, last to return first, each with a reusable bit."""
@@ -80,12 +84,12 @@ class Search:
             reads = tuple([entry for entry in reads if entry[1] is not returning])
             writes = tuple([entry for entry in writes if entry[1] is not returning])
 
-    def _group(self, calls: list[Call]) -> list[list[tuple[int, Call]]]:
+    def _group(self, calls: list[Call], reuse: bool) -> list[list[tuple[int, Call]]]:
         """Identical lost calls are interchangeable, so only the oldest unspent one is tried."""
         groups: dict[Any, list[tuple[int, Call]]] = {}
         for call in calls:
             if not self.model.read_only(call):
-                bit = self._lost_bits[call] = 1 << len(self._lost_bits)
+                bit = self._lost_bits[call] = 0 if reuse else 1 << len(self._lost_bits)
                 groups.setdefault((call.op, call.args), []).append((bit, call))
         return list(groups.values())
 

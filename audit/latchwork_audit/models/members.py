@@ -48,8 +48,9 @@ class Set(Model):
         if call.op != "read" or type(call.result) is not tuple:
             return "", ()
         read = self._members(call.result)
-        lacks, adds = show(self.describe(state & ~read)), show(self.describe(read & ~state))
-        return f"the read lacks {lacks} and should not have {adds}", ()
+        if state & ~read:
+            return f"the read lacks {show(self.describe(state & ~read))}", ()
+        return f"the read should not have {show(self.describe(read & ~state))}", ()
 
     def foresee(self, states: Sequence[Any], calls: Sequence[Call]) -> Simplifier:
         """Drop lost adds that nobody sees. A member that is never removed may not go missing."""
@@ -67,7 +68,7 @@ class Set(Model):
                 if call.op == "add" and call.end < last.start:
                     added_before_last |= bit
         missing = added_before_last & ~removed & ~self._members(last.result)
-        return lambda state: DEAD_END if state & missing else state & seen
+        return lambda state: DEAD_END if missing else state & seen
 
     def _bit(self, member: Any) -> int:
         return 1 << self._numbers.setdefault(member, len(self._numbers))
