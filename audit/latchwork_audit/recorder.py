@@ -1,37 +1,27 @@
 """Writes the calls on any Python object as a trace."""
 
-import dataclasses
-import enum
 import functools
 import gzip
-import hmac
 import inspect
 import itertools
 import os
-import secrets
 import threading
 import types
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any, Self, TypeVar, cast
 
 import orjson
 
-from .calls import DIGEST
+from .encoder import Encoder
 
 Wrapped = TypeVar("Wrapped")
 
-_CHAT_WORDS = (
-    *("STARTED", "DUPLICATE", "ACCEPTED", "COMMITTED", "FAILED", "STALE", "QUEUED", "INVALIDATED"),
-    *("preview", "loading", "history"),
-)
 _RECORDED_SPECIALS = ("__getitem__", "__setitem__", "__delitem__", "__contains__")
 _PASSED_SPECIALS = (
     *("__len__", "__bool__", "__iter__", "__next__", "__aiter__", "__anext__", "__call__"),
     *("__enter__", "__exit__", "__aenter__", "__aexit__", "__repr__", "__str__"),
 )
-_MAX_DEPTH = 32
 
 
 class Recorder:
@@ -51,9 +41,8 @@ class Recorder:
             opener: Any = gzip.open if os.fspath(file).endswith(".gz") else open
             file = cast(IO[bytes], opener(file, "xb"))
         self._file: IO[bytes] | None = file
-        self._plain_text = plain_text
-        self._key = key or secrets.token_bytes(32)
-        self._keep = {"", *_CHAT_WORDS, *keep}
+        self.encode = Encoder(plain_text, key, keep).encode
+        """A value as this trace has it, which finds a conversation's name in a report."""
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
         self._error: Exception | None = None
@@ -70,14 +59,14 @@ class Recorder:
 
         `observe` names a method, such as "snapshot", to call and record after each other one.
         """
-        label = f"object-{self._number()}" if name is None else self._encode(name)
+        label = f"object-{self._number()}" if name is None else self.encode(name)
         only = None if methods is None else {*methods, observe}
 
         def lookup(attribute: str) -> Any:
             value = getattr(target, attribute)
             op = attribute.strip("_") if attribute in _RECORDED_SPECIALS else attribute
             if (
-                op[0] == "_"
+                op.startswith("_")
                 or not inspect.isroutine(value)
                 or (only is not None and op not in only)
             ):
@@ -109,26 +98,26 @@ class Recorder:
 
     def _recording(self, method: Any, label: Any, op: str, observe: Any) -> Callable[..., Any]:
         def call(*args: Any, **keywords: Any) -> Any:
-            with self._span(label, op, _positional(method, args, keywords), observe) as result:
+            with self._span(label, op, _positional(method, args, keywords)) as result:
                 result.append(method(*args, **keywords))
+            if observe and not inspect.iscoroutinefunction(observe):
+                with suppress(Exception):  # it is in the trace, and is not this caller's problem
+                    observe()
             return result[0]
 
         async def call_async(*args: Any, **keywords: Any) -> Any:
-            awaited = inspect.iscoroutinefunction(observe)
-            values = _positional(method, args, keywords)
-            with self._span(label, op, values, None if awaited else observe) as result:
+            with self._span(label, op, _positional(method, args, keywords)) as result:
                 result.append(await method(*args, **keywords))
-            if awaited:
-                await observe()
+            with suppress(Exception):
+                if observe and inspect.isawaitable(seen := observe()):
+                    await seen
             return result[0]
 
         return functools.wraps(method)(call_async if inspect.iscoroutinefunction(method) else call)
 
     @contextmanager
-    def _span(
-        self, label: Any, op: str, args: tuple[Any, ...], observe: Any
-    ) -> Iterator[list[Any]]:
-        """The call's line is written before it starts and its return's after it ends."""
+    def _span(self, label: Any, op: str, args: tuple[Any, ...]) -> Iterator[list[Any]]:
+        """The call's line is written before it starts, and its return's after it ends."""
         number = self._number()
         result: list[Any] = []
         self._write({"call": number, "object": label, "op": op}, "args", args)
@@ -140,8 +129,6 @@ class Recorder:
             self._write({"return": number, "raised": type(error).__name__}, "result", None)
             raise
         self._write({"return": number}, "result", result[0])
-        if observe and not inspect.iscoroutinefunction(observe):
-            observe()
 
     def _number(self) -> int:
         with self._lock:
@@ -149,7 +136,7 @@ class Recorder:
 
     def _write(self, fields: dict[str, Any], key: str, value: Any) -> None:
         try:
-            line = orjson.dumps({**fields, key: self._encode(value)}) + b"\n"
+            line = orjson.dumps({**fields, key: self.encode(value)}) + b"\n"
             with self._lock:
                 if self._file and not self._error:
                     self._file.write(line)
@@ -157,45 +144,6 @@ class Recorder:
         except Exception as error:
             # A trace with a hole would mislead, so it ends here.
             self._error = self._error or error
-
-    def _encode(self, value: Any, depth: int = 0) -> Any:
-        """Equal values get equal JSON. An object with no value of its own goes by identity."""
-        if isinstance(value, enum.Enum) and not isinstance(value, str | int):
-            return value.name
-        if isinstance(value, str):
-            return self._text(str.__str__(value))
-        if value is None or isinstance(value, bool):
-            return value
-        if isinstance(value, int | float) and abs(value) < 2**63:
-            return int(value) if isinstance(value, int) else float(value)
-        if depth < _MAX_DEPTH:
-            encode = functools.partial(self._encode, depth=depth + 1)
-            if isinstance(value, list | tuple | deque):
-                return [encode(item) for item in list(value)]
-            if isinstance(value, set | frozenset):
-                return sorted(map(encode, list(value)), key=repr)
-            if isinstance(value, Mapping):
-                return {str(encode(key)): encode(item) for key, item in list(value.items())}
-        kind: Any = type(value)
-        if kind.__hash__ in (None, object.__hash__) or depth >= _MAX_DEPTH:
-            return self._digest(f"{kind.__name__} at {id(value)}")
-        if dataclasses.is_dataclass(value):
-            fields = [getattr(value, f.name) for f in dataclasses.fields(value) if f.compare]
-            return self._digest(repr(self._encode(fields, depth + 1)))
-        return self._text(
-            repr(value) if kind.__repr__ is not object.__repr__ else f"#{hash(value)}"
-        )
-
-    def _text(self, text: str) -> str:
-        if self._plain_text or text in self._keep:
-            return text.encode(errors="backslashreplace").decode()
-        return self._digest(text)
-
-    def _digest(self, text: str) -> str:
-        return (
-            DIGEST
-            + hmac.digest(self._key, text.encode(errors="surrogatepass"), "sha256")[:12].hex()
-        )
 
 
 def _positional(method: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:

@@ -101,6 +101,8 @@ class Chat(Model):
         live, ended = state.live, state.ended
         if live and self.begin_revokes:
             live, ended = (), self._end(state, live, call)
+        elif live:
+            live = tuple(request for request in live if request[0] != ticket)
         live = (*live, (ticket, call.args[1]))
         return _state((live, None, None, state.history.maybe_trimmed(), ended)), call.result
 
