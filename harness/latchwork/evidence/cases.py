@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 from .sources import short_name
 
 if TYPE_CHECKING:
-    from latchwork import Failure, Result
+    from latchwork import Result
+    from latchwork.report.explanation import Explanation, Line
 
 Event = dict[str, Any]
 Trace = list[Event]
@@ -70,7 +71,7 @@ def explored_case(
         kind="explored",
         verdict="fail" if result.failure else "pass",
         search=search_record(result.verdict, result.schedules, bounds, result.reason),
-        failure=result.failure and explain(result.failure) | {"token": result.failure.token},
+        failure=result.failure and failure_record(result.failure.explanation, result.failure.token),
     )
 
 
@@ -81,27 +82,32 @@ def search_record(
     return {"claim": claim, "runs": runs, "bounds": dict(bounds), "reason": why}
 
 
-def explain(failure: Failure) -> dict[str, Any]:
-    """The record of a failure that the scheduler found, without its token."""
-    return failure_record(failure.kind, failure.message, map(asdict, failure.explanation.steps))
+def failure_record(explanation: Explanation, token: str | None = None) -> dict[str, Any]:
+    lines = (*explanation.steps, *explanation.where)
+    names = {line.file: short_name(line.file) for line in lines if line.file}
 
+    def portable(text: str) -> str:
+        for file, name in names.items():
+            text = text.replace(file, name)
+        return without_addresses(text)
 
-def failure_record(kind: str, message: str, steps: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    def record(line: Line) -> dict[str, Any]:
+        return {
+            "thread": line.thread,
+            "file": names.get(line.file),
+            "line": line.line or None,
+            "source": line.source or None,
+            "action": portable(line.action),
+            "note": portable(line.note) or None,
+        }
+
     return {
-        "kind": kind,
-        "message": without_addresses(message),
-        "token": None,
-        "steps": [
-            {
-                "thread": step["thread"],
-                "file": short_name(step["file"]) if step["file"] else None,
-                "line": step["line"] or None,
-                "source": step["source"] or None,
-                "action": step["action"],
-                "note": step.get("note") or None,
-            }
-            for step in steps
-        ],
+        "kind": explanation.kind,
+        "message": portable(explanation.message),
+        "token": token,
+        "steps": [record(line) for line in explanation.steps],
+        "where": [record(line) for line in explanation.where],
+        "remarks": [portable(remark) for remark in explanation.remarks],
     }
 
 

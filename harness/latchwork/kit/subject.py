@@ -1,0 +1,89 @@
+"""A subject: a session class, and the model that it is judged by."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from latchwork import unobserved
+from latchwork.evidence import Case, Trace
+from latchwork_audit import Finding, judge_case
+
+from .bridge import sessions_on_a_loop
+
+METHODS = ("begin", "preview", "complete", "fail", "cancel", "clear", "snapshot")
+LIMIT = 8
+"""The history limit and the id window of the exact contract."""
+
+
+class Unusable(Exception):
+    """A subject or a scenario cannot be run as it is written. This is no finding."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    factory: Callable[[], Any]
+    policy: str = "latest-wins"
+    strict: bool = False
+    results: bool = False
+    """Whether its result words are judged too."""
+    control: bool = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.factory):
+            raise Unusable(f"{self.name} is not a class: name the class, not an instance of it")
+        if isinstance(self.factory, type):
+            missing = [name for name in METHODS if not hasattr(self.factory, name)]
+            if missing and not hasattr(self.factory, "__getattr__"):
+                raise Unusable(
+                    f"{self.name} lacks {', '.join(missing)}. A subject has {', '.join(METHODS)}; "
+                    "a session with other names needs a short adapter"
+                )
+        try:
+            inspect.signature(self.factory).bind()
+        except TypeError as error:
+            raise Unusable(f"{self.name}() must take no arguments: {error}") from None
+        except ValueError:
+            pass  # A class that inherits a built-in constructor has no signature.
+
+    @property
+    def model(self) -> dict[str, Any]:
+        limit = LIMIT if self.strict else None
+        return {
+            "name": self.policy,
+            "strict": self.strict,
+            "results": self.results,
+            "history_limit": limit,
+            "id_window": limit,
+        }
+
+    def violations(self, trace: Trace) -> list[Finding]:
+        """What the auditor finds wrong with a trace of this subject."""
+        case = Case(
+            scenario="trace",
+            subject="subject",
+            kind="scripted",
+            verdict="pass",
+            model=self.model,
+            events=trace,
+        )
+        judgement = judge_case(case.to_json())
+        if judgement.verdict == "unknown":
+            raise Unusable(f"the auditor could not judge a trace of {self.name}")
+        return [finding._replace(scenario=None, subject=None) for finding in judgement.findings]
+
+    def sessions(self) -> AbstractContextManager[Callable[[], Any]]:
+        """A factory of sessions that any thread can call, for the length of one execution."""
+        return sessions_on_a_loop(self.factory) if self._is_async() else nullcontext(self.factory)
+
+    @unobserved
+    def _is_async(self) -> bool:
+        methods = (getattr(self.factory, name, None) for name in (*METHODS, "context"))
+        return any(inspect.iscoroutinefunction(inspect.unwrap(m)) for m in methods if m)
+
+    def case(self, scenario: str, **fields: Any) -> Case:
+        return Case(
+            scenario=scenario, subject=self.name, control=self.control, model=self.model, **fields
+        )
