@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+MAX_DEPTH = 100
 DIGEST = "hmac:"
 """What the recorder's stand-in for a text begins with."""
 
@@ -84,7 +85,7 @@ class Call:
     def place(self) -> str:
         if isinstance(self.where, int):
             return f"line {self.where}"
-        return self.where or f"the call at {self.start}"
+        return self.where or f"time {self.start}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Call, (self.op, self.args, self.result, self.start, self.end, self.where)
@@ -112,13 +113,18 @@ class FrozenDict(dict[Any, Any]):
         return hash(frozenset(self.items()))
 
 
-def freeze(value: Any) -> Any:
+def freeze(value: Any, depth: int = 0) -> Any:
     """The value in hashable form, so that a model can keep it. Sets become sorted tuples."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"a value is nested deeper than the limit of {MAX_DEPTH}")
     kind = type(value)
     if kind is list or kind is tuple:
-        return tuple([item if type(item) is str else freeze(item) for item in value])
+        for item in value:
+            if type(item) is not str:
+                return tuple([freeze(item, depth + 1) for item in value])
+        return tuple(value)
     if isinstance(value, dict):
-        return FrozenDict({key: freeze(item) for key, item in value.items()})
+        return FrozenDict({key: freeze(item, depth + 1) for key, item in value.items()})
     if kind is set or kind is frozenset:
         return tuple(sorted(value, key=repr))
     return value

@@ -82,7 +82,7 @@ def _case_lines(audited: "AuditedCase") -> Iterator[str]:
     for finding in audited.findings:
         if not audited.case.control or (finding.trace or 0) == first:
             yield str(finding)
-        if finding.witness and finding.witness.overlapping and not audited.case.control:
+        if finding.witness and finding.witness.is_race and not audited.case.control:
             yield indent(str(finding.witness), "  ")
 
 

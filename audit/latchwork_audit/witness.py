@@ -1,6 +1,7 @@
 """Why a history is not linearizable, as data."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -36,6 +37,11 @@ class Witness(NamedTuple):
     def calls(self) -> list[Call]:
         return sorted({*self.before, *self.overlapping, self.call}, key=attrgetter("start"))
 
+    @property
+    def is_race(self) -> bool:
+        """Whether any of its calls overlap."""
+        return any(a.end is None or a.end >= b.start for a, b in pairwise(self.calls))
+
     def __str__(self) -> str:
         part = "" if self.part is None else f" in {show(self.part)}"
         note = printable(self.note) or "no order of the calls gives this result"
@@ -43,7 +49,9 @@ class Witness(NamedTuple):
         for call in self.calls:
             mark = ">" if call is self.call else " "
             overlaps = "  (overlaps)" if call in self.overlapping else ""
-            lines.append(f"  {mark} {call.place}: {call}{overlaps}")
+            timed = self.is_race and isinstance(call.where, str)
+            span = f" [{call.start}..{'' if call.end is None else call.end}]" if timed else ""
+            lines.append(f"  {mark} {call.place}{span}: {call}{overlaps}")
         if self.omitted:
             lines.append(f"    and {self.omitted} older overlapping call(s)")
         for state, expected in self.states:

@@ -84,7 +84,7 @@ def audit_run(
         expect = expected.get(case.name, None if case.control else "pass")
         try:
             audited, own = _audit_case(case, expect, limits)
-        except (InputError, RecursionError) as error:
+        except InputError as error:
             place = f"{run.path / RESULTS}: {case.scenario} on {case.subject}"
             raise InputError(f"{place}: {error}") from None
         cases.append(audited)

@@ -169,14 +169,16 @@ class Ownership(ChatEvents):
 
 
 def _suspects(breach: Breach, trace: Sequence[Event], changes: dict[str, Any]) -> list[Event]:
-    """The callbacks to blame: the event itself, or in a race those whose text is wrongly there."""
+    """The callbacks to blame: the event itself, or in a race those whose marks are showing."""
     event = breach.event
     race = [e for e in trace if e.call < event.ended and event.call < e.ended]
     if len(race) > 1 and changes:
         texts = {changes["preview"]["after"]} if "preview" in changes else set()
         if history := changes.get("history"):
             texts |= {answer for _, answer in history["after"][len(history["before"]) :]}
-        return [e for e in race if e.op in WORDS and not e.error and texts & {*e.args.values()}]
+        race = [e for e in race if e.op in WORDS and not e.error]
+        by_text = [e for e in race if texts & {*e.args.values()}]
+        return by_text or [e for e in race if e.op == "fail" and "history" not in changes]
     return [event] if event.op in WORDS and not event.error else []
 
 

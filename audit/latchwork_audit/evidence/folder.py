@@ -81,7 +81,8 @@ def _decode(content: bytes, path: Path) -> dict[str, Any]:
     if not isinstance(data, dict) or "format" not in data:
         raise InputError(f'{path}: malformed: it should be an object with a "format"')
     if type(data["format"]) is not int or data["format"] != 1:
-        raise InputError(f"{path}: unknown format {show(data['format'])}; this auditor reads 1")
+        found = "(not a number)" if type(data["format"]) in (list, dict) else show(data["format"])
+        raise InputError(f"{path}: unknown format {found}; this auditor reads 1")
     return data
 
 

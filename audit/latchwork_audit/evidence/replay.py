@@ -125,6 +125,10 @@ def _breaches(model: CaseModel, events: Mapping[Call, Event], limits: Limits) ->
         if not starts:
             call = search.returns[search.furthest]
             witness = build_witness(model, call, search.stuck.values(), burst, last)
+            if len(burst) > 1:
+                shown = {call, *witness.overlapping}
+                race = [c for c in burst if c.start < call.start and c not in shown]
+                witness = witness._replace(before=tuple(race[-6:]) or witness.before)
             yield Breach(events[call], call, list(search.stuck), witness)
             starts = [(_force(model, search), NOTHING_TAKEN)]
 

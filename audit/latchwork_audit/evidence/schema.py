@@ -67,6 +67,8 @@ class Failure(Shape):
     message: str
     token: str | None = None
     steps: list[Step]
+    where: list[Step] | None = None
+    remarks: list[str] | None = None
 
 
 class Searched(Shape):

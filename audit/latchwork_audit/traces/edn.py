@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..calls import FrozenDict, InputError, show
+from ..calls import MAX_DEPTH, FrozenDict, InputError, show
 
-MAX_DEPTH = 100
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|#\{|[][(){}"]|;.*|\\.\w*|[^][(){}",;\s\ufeff]+')
 _INTEGER = re.compile(r"[-+]?[0-9]{1,4000}N?")
 _FLOAT = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?M?")

@@ -69,20 +69,28 @@ def _audit(path: str, lines: Iterator[bytes], model: Model, limits: Limits) -> T
         raise InputError("the file is empty")
     if first.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError("the file is UTF-16; save it as UTF-8")
+    if b"\r" in first.strip() and not first.endswith(b"\n"):
+        raise InputError("its lines end with CR alone; save it with LF or CRLF")
     first = first.removeprefix(_BOM)
     lines = chain([first], lines)
-    is_edn = _EDN.match(first)
-    if not is_edn and first.lstrip().startswith((b"{", b"[{")):
+    if _EDN.match(first):
+        return _audit_jepsen(path, jepsen.read_maps(_decode(lines, number)), model, limits)
+    if first.lstrip().startswith((b"{", b"[{")):
         return _audit_json_lines(path, lines, number, model, limits)
-    read = jepsen.read_maps if is_edn else jepsen.read_log
+    return _audit_jepsen(path, jepsen.read_log(_decode(lines, number)), model, limits)
+
+
+def _audit_jepsen(
+    path: str, history: Iterator[jepsen.Entry], model: Model, limits: Limits
+) -> TraceAudit:
     room = int(min(limits.megabytes * 2**20 / _BYTES_PER_ENTRY, sys.maxsize - 1))
-    entries = list(islice(read(_decode(lines, number)), room + 1))
+    entries = list(islice(history, room + 1))
     if len(entries) > room:
         reason = f"the history does not fit in the limit of {limits.megabytes:g} MB"
         return TraceAudit(path, Outcome("unknown", reason=reason))
     calls = jepsen.to_calls(entries)
     if not calls:
-        raise InputError("it has no calls, as JSON Lines, EDN maps or Jepsen's log lines")
+        raise InputError("line 1: not a JSON object, and the file has no Jepsen operations either")
     outcome = check_parts(calls, model, limits)
     return TraceAudit(
         path, _unless_blind(outcome, any(c.end is not None for _, c in calls)), len(calls)

@@ -11,6 +11,7 @@ _LOG_LINE = re.compile(
     r"(?:.*?(?: - |jepsen\.\w++: ))?\s*+(\d++|:nemesis)\s++:(\w++)\s++:(\S++)\s++(\S.*)"
 )
 _PART_OF_ONE = re.compile(r"\d\s++:(invoke|ok|fail|info)\b|jepsen\.util(: | - )\d++\s*+(:|$)")
+_EXPECTED = "expected an EDN map with :process, :type and :f, or JSON with one object to a line"
 _READS = ("read", "get", "dequeue")
 
 
@@ -53,7 +54,7 @@ def read_maps(lines: Iterable[tuple[int, str]]) -> Iterator[Entry]:
     for number, text in lines:
         for began, fields in parser.feed(text, number):
             if not isinstance(fields, dict) or not fields.keys() >= {"process", "type", "f"}:
-                raise InputError(f"line {began}: expected a map with :process, :type and :f")
+                raise InputError(f"line {began}: {_EXPECTED}")
             if fields["process"] != "nemesis":
                 yield Entry(began, *map(fields.get, Entry._fields[1:]))
     parser.finish()

@@ -38,15 +38,13 @@ class Reader:
                 if (line := _retry(text, number, error)) is ANY:
                     continue
             if type(line) is not dict:
-                raise InputError(f"line {number}: it should be a JSON object")
+                raise InputError(f"line {number}: it should be a JSON object, one to a line")
             if number > next_sweep:
                 monitor.sweep(number)
                 next_sweep = number + monitor.interval
             if "return" in line:
                 if type(line["return"]) not in _IDS or line["return"] not in opened:
-                    raise InputError(
-                        f"line {number}: a return with no call: {show(line['return'])}"
-                    )
+                    raise InputError(f"line {number}: a return with no call")
                 part, call = opened.pop(line["return"])
             else:
                 op, args, name = line.get("op"), line.get("args", _NO_ARGS), line.get("object")
@@ -103,8 +101,8 @@ def _retry(text: bytes, number: int, error: orjson.JSONDecodeError) -> Any:
 def _freeze(value: Any, number: int) -> Any:
     try:
         return freeze(value)
-    except RecursionError:
-        raise InputError(f"line {number}: a value is nested too deeply") from None
+    except InputError as error:
+        raise InputError(f"line {number}: {error}") from None
 
 
 def _misshapen(line: dict[str, Any]) -> str:
