@@ -88,6 +88,7 @@ def replay(fn: Callable[[], Any], token: str, check: bool = True, *, debug: bool
 
         witness = failures.Witness(debugger.debug)
     with Session(fn, parsed.stall, parsed.seed, parsed.reorder) as session:
+        session.exact_waits = parsed.exact_waits
         for departure in parsed.departures:
             if departure.site:
                 SHARING.heat(SHARING.site(departure.site))
@@ -135,7 +136,7 @@ def _check_function(fn: object) -> None:
         hint = "; pass the function itself, without calling it" if inspect.iscoroutine(fn) else ""
         raise TypeError(f"expected a function that takes no arguments, not {fn!r}{hint}")
     if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
-        raise TypeError(f"{fn.__name__} is a generator, so calling it would run none of its code")
+        raise TypeError(f"{fn!r} is a generator, so calling it would run none of its code")
     if inspect.isfunction(fn) and fn.__code__.co_argcount > len(fn.__defaults__ or ()):
         missing = fn.__code__.co_varnames[0]
         raise TypeError(f"{fn.__name__} must take no arguments, but needs {missing!r}")

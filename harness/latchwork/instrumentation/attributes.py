@@ -17,7 +17,7 @@ _STAND_INS = {super, *weakref.ProxyTypes}
 def _behind(obj: Any) -> Any:
     """The object whose attributes a `super` or a weak proxy stands for."""
     if type(obj) is super:
-        return obj.__self__
+        return vars(super)["__self__"].__get__(obj)
     try:
         return obj.__getattribute__.__self__
     except (ReferenceError, AttributeError):

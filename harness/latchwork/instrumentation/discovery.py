@@ -1,6 +1,7 @@
 """Swaps rewritten code into each function just before it first runs, and back afterwards."""
 
 import gc
+import os
 import sys
 import weakref
 from collections.abc import Callable
@@ -8,10 +9,10 @@ from functools import partial
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
-from latchwork.instrumentation import models
+from latchwork.instrumentation import exempt, models
 from latchwork.memory.kinds import KINDS, Kind
 from latchwork.scheduler import frames
-from latchwork.scheduler.strand import Strand, here, unobserved
+from latchwork.scheduler.strand import Strand, call_unobserved, here, unobserved
 
 # The addresses of code that may run as it is: rewritten, or Latchwork's own.
 READY: set[int] = set()
@@ -48,12 +49,42 @@ def prepare(function: FunctionType) -> None:
 @unobserved
 def _swap(function: FunctionType) -> None:
     code = function.__code__
-    if frames.is_engine(code.co_filename):
-        _mark_ready(code)
+    module = str(function.__globals__.get("__name__"))
+    if _needs_no_rewriting(code, module):
         return
-    model = models.PYTHON.get(f"{function.__globals__.get('__name__')}.{code.co_qualname}")
+    model = models.PYTHON.get(f"{module}.{code.co_qualname}")
     _swapped.append((weakref.ref(function), code))
     function.__code__ = rewritten(code) if model is None else _redirection(function, model)
+
+
+def _needs_no_rewriting(code: CodeType, module: str) -> bool:
+    if frames.is_engine(code.co_filename) or exempt.runs_as_it_is(module, code.co_qualname):
+        _mark_ready(code)
+        return True
+    return False
+
+
+def prepare_unseen() -> None:
+    for function in exempt.reached_unseen():
+        prepare(function)
+
+
+_observed: dict[FunctionType, FunctionType] = {}
+
+
+def observed(original: FunctionType) -> FunctionType:
+    """For a model that wraps a function: the function's own code, instrumented."""
+    if original not in _observed:
+        code = call_unobserved(rewritten, original.__code__.replace())
+        _observed[original] = _with_code(original, code)
+    return _observed[original]
+
+
+def _with_code(function: FunctionType, code: CodeType) -> FunctionType:
+    name, defaults = function.__name__, function.__defaults__
+    copy = FunctionType(code, function.__globals__, name, defaults, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
 
 
 def _template(*args: Any, **kwargs: Any) -> Any:
@@ -67,14 +98,7 @@ _redirections: dict[tuple[FunctionType, CodeType], CodeType] = {}
 def _redirection(function: FunctionType, model: models.Model) -> CodeType:
     code = function.__code__
     if (function, code) not in _redirections:
-        original = FunctionType(
-            _mark_ready(code.replace()),
-            function.__globals__,
-            function.__name__,
-            function.__defaults__,
-            function.__closure__,
-        )
-        original.__kwdefaults__ = function.__kwdefaults__
+        original = _with_code(function, _mark_ready(code.replace()))
 
         def redirect(*args: Any, **kwargs: Any) -> Any:
             if here.strand is None:
@@ -97,8 +121,8 @@ def prepare_member(member: object) -> None:
         return
     meet(kind)
     if issubclass(kind, property):
-        for slot in (property.fget, property.fset, property.fdel):
-            prepare_member(slot.__get__(member))  # type: ignore[attr-defined]
+        for slot in ("fget", "fset", "fdel"):
+            prepare_member(vars(property)[slot].__get__(member))
     elif issubclass(kind, staticmethod | classmethod | MethodType):
         prepare_member(member.__func__)  # type: ignore[attr-defined]
     elif kind.__name__ == "_lru_cache_wrapper":
@@ -151,9 +175,7 @@ _owners: dict[CodeType, list[weakref.ref[FunctionType]]] = {}
 def caught_unprepared(me: Strand, frame: FrameType) -> None:
     """C code is about to run a function that no hook had seen: prepare it and start again."""
     code = frame.f_code
-    if frames.is_engine(code.co_filename):
-        _mark_ready(code)
-    elif not me.execution.over:
+    if not (_needs_no_rewriting(code, str(frame.f_globals.get("__name__"))) or me.execution.over):
         if _prepare_owners(code):
             me.execution.redo = True
             me.execution.end(me)
@@ -169,10 +191,26 @@ def _prepare_owners(code: CodeType) -> bool:
         _owners[code] = list(map(weakref.ref, owners))
     for function in owners:
         _swap(function)
+    for function in _makers(code):
+        prepare(function)
     # A function made afresh by unobserved code would be caught again in every execution.
     first_time = code not in tripped
     tripped.add(code)
-    return bool(owners) and first_time
+    return first_time
+
+
+def _makers(code: CodeType) -> list[FunctionType]:
+    """The functions that define this one inside themselves, perhaps while unobserved."""
+    if "<locals>" not in code.co_qualname:
+        return []
+    maker = code.co_qualname.rpartition(".<locals>")[0]
+    return [
+        found
+        for found in gc.get_objects()
+        if type(found) is FunctionType
+        and found.__code__.co_qualname == maker
+        and found.__code__.co_filename == code.co_filename
+    ]
 
 
 tripped: set[CodeType] = set()
@@ -213,7 +251,6 @@ def guard_with_monitoring() -> Callable[[], None]:
 
 def caught_running(me: Strand, code: CodeType) -> None:
     """A generator or coroutine is about to be resumed, and its code is not the rewritten one."""
-    if frames.is_engine(code.co_filename):
-        _mark_ready(code)
-    else:
+    module = "asyncio." + code.co_filename.rpartition(os.sep)[2].removesuffix(".py")
+    if not _needs_no_rewriting(code, module if frames.is_stdlib(code.co_filename) else ""):
         note_unobservable(me, code)

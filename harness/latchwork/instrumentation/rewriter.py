@@ -85,7 +85,8 @@ class _Rewriter:
         self.key = zlib.crc32(code.co_code, zlib.crc32(ascii((identity, self.variables)).encode()))
 
     def run(self) -> CodeType:
-        for self.index, instruction in enumerate(self.instructions):
+        for index, instruction in enumerate(self.instructions):
+            self.index = index
             if self.index in self.labels:
                 self.output.append(self.labels[self.index])
             reachable = self.index in self.shapes
@@ -249,8 +250,7 @@ class _Rewriter:
         can_spin = self.instructions[head].name != "GET_ANEXT" and not (
             self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
         )
-        is_event_loop = self.code.co_qualname == "BaseEventLoop.run_forever"
-        self.hook(hooks.loop(self.shapes[head][0], can_spin and not is_event_loop))
+        self.hook(hooks.loop(self.shapes[head][0], can_spin))
 
     # Emitting
 

@@ -81,7 +81,7 @@ def seed_if_global(me: Strand, generator: Any) -> None:
     """Each execution sees the same numbers from the `random` module."""
     heap = me.heap
     shared = getattr(sys.modules.get("random"), "_inst", None)
-    if generator is shared and heap.undoable and not heap.random_seeded:
+    if shared is not None and generator is shared and heap.undoable and not heap.random_seeded:
         heap.random_seeded = True
         heap.journal.save_contents(generator)
         _random.Random.seed(generator, me.execution.seed)

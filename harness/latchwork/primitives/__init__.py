@@ -1,9 +1,9 @@
 """Models of what the scheduler controls. Importing this package registers them.
 
-Conditions, semaphores, barriers, queues and futures need none: the standard library's own code
-runs, instrumented, on top of these.
+Conditions, barriers, pools and the like need none: the standard library's own code runs,
+instrumented, on top of these.
 """
 
-from latchwork.primitives import events, interpreter, locks, queues, threads, timing
+from latchwork.primitives import conditions, events, interpreter, locks, queues, threads, timing
 
-__all__ = ["events", "interpreter", "locks", "queues", "threads", "timing"]
+__all__ = ["conditions", "events", "interpreter", "locks", "queues", "threads", "timing"]

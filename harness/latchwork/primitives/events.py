@@ -59,4 +59,4 @@ def _wait(original: Any, event: Any, timeout: Any = None) -> bool:
     me.execution.sync(me, Step("come to an event", ((gate.name, "<clears>", False),)))
     unset = gate.value & ~1
     deadline = deadline_for(me, None if timeout is None else seconds(timeout))
-    return me.execution.sync(me, Step("wait for an event", gate.read, gate, unset, deadline))
+    return me.execution.sync(me, Step("wait for an event", gate.read, gate, (unset,), deadline))

@@ -18,13 +18,6 @@ from latchwork.scheduler import frames
 from latchwork.scheduler.strand import call_unobserved, current, here
 
 
-def prepare_imports() -> None:
-    """`import` reaches these from C, with no hook on the way."""
-    machinery: Any = importlib._bootstrap  # type: ignore[attr-defined]
-    for name in ("_find_and_load", "_handle_fromlist", "_lock_unlock_module", "_calc___package__"):
-        discovery.prepare(getattr(machinery, name))
-
-
 @models_python("importlib._bootstrap._find_and_load", "importlib._bootstrap._handle_fromlist")
 def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     me = current()
@@ -36,6 +29,7 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
         before = journal.state()
         module = original(*args, **kwargs)
         journal.keep_changes_since(before)
+        discovery.prepare_unseen()
     finally:
         here.strand = me
     return module
@@ -46,6 +40,8 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     "importlib._bootstrap._lock_unlock_module",
     "importlib._bootstrap._calc___package__",
     "re._compile",
+    "asyncio.base_tasks._task_repr",
+    "asyncio.base_futures._future_repr",
     "encodings.search_function",
     "abc.ABCMeta.__instancecheck__",
     "abc.ABCMeta.__subclasscheck__",
@@ -64,6 +60,12 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
 )
 def _as_one_step(original: Any, /, *args: Any, **kwargs: Any) -> Any:
     return call_unobserved(original, *args, **kwargs)
+
+
+@models_python("warnings._warn_unawaited_coroutine", "_py_warnings._warn_unawaited_coroutine")
+def _warn_unawaited(original: Any, coroutine: object) -> None:
+    if not current().execution.over:
+        call_unobserved(original, coroutine)
 
 
 def _run_source(run: Callable[..., Any], mode: str) -> Callable[..., Any]:
@@ -134,7 +136,8 @@ def new_event_loop(selector: object = None) -> Any:
 
 def asyncio_part(name: str) -> Any:
     """These modules load asyncio, which programs with threads alone should not wait for."""
-    return call_unobserved(importlib.import_module, f"latchwork.primitives.{name}")
+    module = f"latchwork.primitives.{name}"
+    return sys.modules.get(module) or _import(importlib.import_module, module)
 
 
 @models_python("asyncio.base_events.BaseEventLoop._run_once")

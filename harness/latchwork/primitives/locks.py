@@ -13,6 +13,7 @@ from latchwork.scheduler.strand import Abort, Strand, current
 Lock = _thread.LockType
 RLock: Any = _thread.RLock
 HELD = 1
+_NOTIFYING_MODULES = ("queue", "threading", "concurrent.futures._base")
 
 
 @models_native("_thread.allocate_lock", "_thread.allocate", "_thread.lock")
@@ -33,25 +34,39 @@ def _is_held(lock: Any) -> int:
     return int(Lock.locked(lock) if isinstance(lock, Lock) else "<locked" in RLock.__repr__(lock))
 
 
+def gate_for(me: Strand, lock: Any) -> Gate:
+    return me.heap.gates.get(me.names.get(id(lock), 0)) or gate_of(me, lock, _is_held)
+
+
 def _take(me: Strand, gate: Gate, blocking: Any, timeout: Any) -> bool:
     execution = me.execution
-    if execution.over and _is_logging():
+    if me.granted is gate:
+        me.granted = None
+        return True
+    if execution.over and _caller_module() == "logging":
         raise Abort  # code that catches everything would log each abandoned execution
     if blocking is True and timeout == -1:
-        execution.sync(me, Step("acquire", gate.write, gate, HELD))
+        execution.sync(me, Step("acquire", gate.write, gate, (HELD,)))
     elif (wait := _checked(blocking, timeout)) == 0:
         execution.sync(me, Step("try to acquire", gate.write, gate))
         if gate.value == HELD:
             return False
-    elif not execution.sync(me, Step("acquire", gate.write, gate, HELD, deadline_for(me, wait))):
+    elif not execution.sync(me, Step("acquire", gate.write, gate, (HELD,), deadline_for(me, wait))):
         return False
     gate.value, gate.owner, gate.depth = HELD, me, 1
     return True
 
 
-def _is_logging() -> bool:
+def _caller_module() -> object:
     frame = frames.outside_engine(sys._getframe())
-    return frame is not None and frame.f_globals.get("__name__") == "logging"
+    if frame is not None and frame.f_code.co_qualname == "Condition.__exit__":
+        frame = frame.f_back
+    return frame and frame.f_globals.get("__name__")
+
+
+def require_exact_waits(me: Strand) -> None:
+    me.execution.exact_waits = me.execution.redo = True
+    me.execution.end(me)
 
 
 def _checked(blocking: Any, timeout: Any) -> float | None:
@@ -68,25 +83,30 @@ def _give_up(me: Strand, gate: Gate) -> None:
     if gate.value != HELD and not me.execution.over:
         raise RuntimeError("release unlocked lock")
     gate.value, gate.owner, gate.depth = 0, None, 0
+    if gate.describe is not None and not me.execution.over:
+        gate.value = gate.describe()
+        if gate.value != gate.last_state and _caller_module() not in _NOTIFYING_MODULES:
+            require_exact_waits(me)
+        gate.last_state = gate.value
 
 
 @models_method(Lock, "acquire", "acquire_lock", "__enter__")
 def _acquire(lock: Lock, blocking: Any = True, timeout: Any = -1) -> bool:
     me = current()
-    return _take(me, gate_of(me, lock, _is_held), blocking, timeout)
+    return _take(me, gate_for(me, lock), blocking, timeout)
 
 
 @models_method(Lock, "release", "release_lock", "__exit__")
 def _release(lock: Lock, *exception: object) -> None:
     me = current()
-    _give_up(me, gate_of(me, lock, _is_held))
+    _give_up(me, gate_for(me, lock))
 
 
 @models_method(Lock, "locked", "locked_lock")
 @models_method(RLock, "locked")
 def _locked(lock: Any) -> bool:
     me = current()
-    gate = gate_of(me, lock, _is_held)
+    gate = gate_for(me, lock)
     me.execution.sync(me, Step("look at a lock", gate.read, gate))
     return gate.value == HELD
 
@@ -94,15 +114,15 @@ def _locked(lock: Any) -> bool:
 @models_method(Lock, "_at_fork_reinit")
 @models_method(RLock, "_at_fork_reinit")
 def _reset(lock: Any) -> None:
-    gate = gate_of(current(), lock, _is_held)
+    gate = gate_for(current(), lock)
     gate.value, gate.owner, gate.depth = 0, None, 0
 
 
 @models_method(RLock, "acquire", "__enter__")
 def _acquire_again(lock: Any, blocking: Any = True, timeout: Any = -1) -> bool:
     me = current()
-    gate = gate_of(me, lock, _is_held)
-    if gate.owner is not me:
+    gate = gate_for(me, lock)
+    if gate.owner is not me or me.granted is gate:
         return _take(me, gate, blocking, timeout)
     _checked(blocking, timeout)
     gate.depth += 1
@@ -110,7 +130,7 @@ def _acquire_again(lock: Any, blocking: Any = True, timeout: Any = -1) -> bool:
 
 
 def _owned(me: Strand, lock: Any) -> Gate:
-    gate = gate_of(me, lock, _is_held)
+    gate = gate_for(me, lock)
     if gate.owner is not me and not me.execution.over:
         raise RuntimeError("cannot release un-acquired lock")
     return gate
@@ -138,7 +158,7 @@ def _release_all(lock: Any) -> tuple[int, int]:
 @models_method(RLock, "_acquire_restore")
 def _acquire_all(lock: Any, saved: tuple[int, int]) -> None:
     me = current()
-    gate = gate_of(me, lock, _is_held)
+    gate = gate_for(me, lock)
     _take(me, gate, True, -1)
     gate.depth = saved[0]
 
@@ -146,7 +166,7 @@ def _acquire_all(lock: Any, saved: tuple[int, int]) -> None:
 @models_method(RLock, "_recursion_count")
 def _depth(lock: Any) -> int:
     me = current()
-    gate = gate_of(me, lock, _is_held)
+    gate = gate_for(me, lock)
     return gate.depth if gate.owner is me else 0
 
 

@@ -9,7 +9,6 @@ import contextvars
 import heapq
 from typing import Any
 
-from latchwork.instrumentation import discovery
 from latchwork.instrumentation.calls import invoke, resolve
 from latchwork.memory.access import touch
 from latchwork.memory.identity import hash_by_birth
@@ -19,7 +18,7 @@ from latchwork.primitives.interpreter import leave_the_model
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
 from latchwork.scheduler.clock import GRAIN, SECOND, TICK, TOLERANCE, Timing, nanoseconds
-from latchwork.scheduler.step import PICK, SELECT, WHOLE, WRITE_CLOCK, Gate, Step
+from latchwork.scheduler.step import PICK, SELECT, WHOLE, WRITE_CLOCK, ZERO, Gate, Step
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, here
 
 _CALLBACK = SHARING.named_site("event loop callback")
@@ -79,8 +78,6 @@ class Loop(asyncio.BaseEventLoop):
         self.tasks_made = 0
         self.callbacks_run = 0
         call_unobserved(super().__init__)
-        for hook in ("_asyncgen_firstiter_hook", "_asyncgen_finalizer_hook"):
-            discovery.prepare(getattr(asyncio.BaseEventLoop, hook))
         me.execution.loops.append(self)
 
     def __del__(self) -> None:
@@ -213,10 +210,10 @@ class Loop(asyncio.BaseEventLoop):
         if self._ready or self._stopping:
             gate.value = 1
         if not timers:
-            me.execution.sync(me, Step(SELECT, gate.write, gate, 0))
+            me.execution.sync(me, Step(SELECT, gate.write, gate, ZERO))
             gate.value = 0
             return
-        step = Step(SELECT, gate.write + WRITE_CLOCK, gate, 0, timers[0][0])
+        step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, timers[0][0])
         step.offer = lambda: self._cut_offs(step)
         timed_out = not me.execution.step(me, step)
         if timed_out and not step.choice and (usual := self._usual_cut_off()) > clock.now:
@@ -235,7 +232,7 @@ class Loop(asyncio.BaseEventLoop):
     def _cut_offs(self, step: Step) -> list[int]:
         """The other times at which this iteration may look at its timers."""
         stalls = self.stalls()
-        if self._gate.value != step.closed or not stalls:
+        if self._gate.value not in step.closed or not stalls:
             return stalls
         now, usual = self._execution.clock.peek(), self._usual_cut_off()
         return stalls if usual <= now else [now, *(time for time in stalls if time != usual)]

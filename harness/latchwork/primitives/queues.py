@@ -7,7 +7,7 @@ from typing import Any
 from latchwork.instrumentation.models import models_method
 from latchwork.memory.access import save_contents
 from latchwork.primitives.gates import deadline_for, gate_of, seconds
-from latchwork.scheduler.step import IDLE, Step
+from latchwork.scheduler.step import IDLE, ZERO, Step
 from latchwork.scheduler.strand import current
 
 Queue = queue.SimpleQueue
@@ -33,7 +33,7 @@ def _get(jobs: Queue[Any], block: Any = True, timeout: Any = None) -> Any:
         step = Step("try to get", gate.write, gate)
     else:
         in_pool = sys._getframe(1).f_globals.get("__name__") == "concurrent.futures.thread"
-        step = Step(IDLE if in_pool else "get", gate.write, gate, 0, deadline_for(me, timeout))
+        step = Step(IDLE if in_pool else "get", gate.write, gate, ZERO, deadline_for(me, timeout))
     me.execution.sync(me, step)
     save_contents(me, jobs, gate.name)
     item = Queue.get_nowait(jobs)

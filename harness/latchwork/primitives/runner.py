@@ -1,4 +1,4 @@
-"""Runs an `async def` under test, as `asyncio.run` would."""
+"""Runs coroutines under test, each time on a new loop."""
 
 import asyncio
 import threading
@@ -13,12 +13,28 @@ from latchwork.scheduler.strand import current
 _SITE = SHARING.named_site("asyncio.run")
 
 
-def run_to_completion(main: Coroutine[Any, Any, Any], loop: Loop | None = None) -> None:
-    runner = invoke(_SITE, asyncio.Runner, loop_factory=lambda: loop or Loop())
-    try:
-        invoke(_SITE, runner.run, main)
-    finally:
-        invoke(_SITE, runner.close)
+def run_to_completion(main: Coroutine[Any, Any, Any], loop: Any = None) -> None:
+    """As `asyncio.run`, but with no turn of the loop for clean-up that has nothing to do."""
+    loop = loop or Loop()
+    task = loop.create_task(main)
+    task.add_done_callback(_end_if_raised)
+    invoke(_SITE, loop.run_until_complete, task)
+    left = [task for task in loop.tasks if not task.done()]
+    if left:
+        for task in left:
+            invoke(_SITE, task.cancel)
+        invoke(_SITE, loop.run_until_complete, invoke(_SITE, asyncio.wait, left))
+    if loop._asyncgens.data:
+        invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_asyncgens))
+    if loop._default_executor is not None:
+        invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_default_executor))
+    loop.close()
+
+
+def _end_if_raised(task: Any) -> None:
+    if not task.cancelled() and isinstance(error := task.exception(), Exception):
+        current().task = task  # so that the report names it
+        current().execution.fail(current(), error)
 
 
 class TaskHost:
@@ -34,7 +50,7 @@ class TaskHost:
     def start(self, name: str, coroutine: Any) -> Any:
         self._loop.announce("start a task", wakes=True)
         task = self._loop.create_task(coroutine, name=name)
-        task.add_done_callback(_fail_if_raised)
+        task.add_done_callback(_end_if_raised)
         self._tasks.append(task)
         return task
 
@@ -47,8 +63,3 @@ class TaskHost:
     async def _outlast_tasks(self) -> None:
         await self._script_ended
         await invoke(_SITE, asyncio.wait, self._tasks)
-
-
-def _fail_if_raised(task: Any) -> None:
-    if not task.cancelled() and task.exception() is not None:
-        current().execution.fail(current(), task.exception())

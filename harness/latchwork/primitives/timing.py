@@ -7,7 +7,7 @@ from collections.abc import Callable
 from latchwork.instrumentation.models import models_native
 from latchwork.primitives.gates import seconds
 from latchwork.scheduler.clock import SECOND
-from latchwork.scheduler.step import NEVER, READ_CLOCK, WRITE_CLOCK, Step
+from latchwork.scheduler.step import NEVER, READ_CLOCK, WRITE_CLOCK, ZERO, Step
 from latchwork.scheduler.strand import Strand, current
 
 # These only work out how long is left to wait, or stamp a record, so their reads may commute.
@@ -69,6 +69,8 @@ def _sleep(length: float, /) -> None:
         raise ValueError("sleep length must be non-negative")
     me = current()
     if length:
-        me.execution.step(me, Step("sleep", (), NEVER, 0, me.execution.deadline_after(me, length)))
+        me.execution.step(
+            me, Step("sleep", (), NEVER, ZERO, me.execution.deadline_after(me, length))
+        )
     else:
         me.execution.step(me, Step("yield"))

@@ -110,7 +110,8 @@ def _contested(events: Sequence[Event]) -> set[tuple[int, Hashable]]:
     """The locations that one lane wrote after another had used them, or that were raced for."""
     lanes: dict[int, dict[Hashable, set[str]]] = {}
     writers: dict[tuple[int, Hashable], set[str]] = {}
-    racy, found = set(), set()
+    racy: set[tuple[int, Hashable]] = set()
+    found: set[tuple[int, Hashable]] = set()
     for event in events:
         if event.action != "access":
             continue
@@ -143,7 +144,7 @@ def _stall(event: Event) -> str:
     assert step is not None
     if step.action == PICK:
         return step.meaning if step.choice else ""
-    target = max(step.choice, step.deadline if step.before == step.closed else 0)
+    target = max(step.choice, step.deadline if step.before in step.closed else 0)
     if target - step.now > TOLERANCE:
         return f"a stall of {(target - step.now) / SECOND:.3g} s"
     return ""
@@ -162,7 +163,7 @@ def _lines(events: Sequence[Event]) -> Iterator[Line]:
         if event.action == "access":
             done = [_describe_access(*a) for a in event.accesses if a[:2] in contested]
         elif event.action in _SHOWN and event.place is not None:
-            timed_out = event.step is not None and event.step.before == event.step.closed
+            timed_out = event.step is not None and event.step.before in event.step.closed
             done = ["times out" if timed_out and event.action != "sleep" else _SHOWN[event.action]]
         if not note and not done:
             continue

@@ -91,7 +91,7 @@ class Narrator(Replay):
             chosen = super().choose(execution, me, usual)
         if chosen is not usual:
             passed_over = self._arrivals.get(usual)
-            event = Event(lane_of(usual), passed_over and passed_over.place, "preempted")
+            event = Event(lane_of(usual), passed_over.place if passed_over else None, "preempted")
             event.successor = lane_of(chosen)
             self._add(event)
         arrival = self._arrivals.pop(chosen, None)

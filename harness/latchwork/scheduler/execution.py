@@ -75,6 +75,7 @@ class Execution:
         self.stuck_passes = 0
         self.seed = 0
         self.reorder = False
+        self.exact_waits = False  # see primitives/conditions.py
         self.unnamed_threads = 0
         self.left_waiting: Sequence[Step] = ()
         self._jumped_barrier = False
@@ -131,7 +132,7 @@ class Execution:
     def step(self, me: Strand, step: Step) -> bool:
         """A switch point. Returns once `step` is taken: true unless its deadline ended the wait."""
         if self.over:
-            if step.gate.value == step.closed:
+            if step.gate.value in step.closed:
                 raise Abort
             return True
         me.pending = step
@@ -141,11 +142,11 @@ class Execution:
             me.latch.acquire()
             if self.over:
                 raise Abort
-        return step.gate.value != step.closed
+        return step.gate.value not in step.closed
 
     def sync(self, me: Strand, step: Step) -> bool:
         """As `step`, but free while there is no other thread to switch to."""
-        if self.threaded or step.gate.value == step.closed:
+        if self.threaded or step.gate.value in step.closed:
             return self.step(me, step)
         return True
 
@@ -159,7 +160,7 @@ class Execution:
         """Whether a strategy may choose this strand, if need be by stalling the others."""
         step = strand.pending
         return (
-            step.gate.value != step.closed or step.deadline <= self.clock.horizon
+            step.gate.value not in step.closed or step.deadline <= self.clock.horizon
         ) and not strand.ended.value
 
     def _advance(self, me: Strand) -> Strand | None:
@@ -167,7 +168,7 @@ class Execution:
         step, clock, steps = me.pending, self.clock, self.steps
         try:
             if (
-                step.gate.value != step.closed
+                step.gate.value not in step.closed
                 and not (me.ended.value or me.held)
                 and (step.site is not None or not (me.streak or step.action == "yield"))
             ):
@@ -203,7 +204,7 @@ class Execution:
 
     def _pass_time(self, chosen: Strand, step: Step) -> None:
         clock = self.clock
-        if step.gate.value == step.closed:
+        if step.gate.value in step.closed:
             clock.now = max(clock.now, step.deadline)
             if self.timing:
                 step.accesses = (*step.accesses, *WRITE_CLOCK)
@@ -223,7 +224,7 @@ class Execution:
             now, first, spinner = self.clock.now, None, None
             for strand in self.live:
                 step = strand.pending
-                if (step.gate.value != step.closed or step.deadline <= now) and not strand.held:
+                if (step.gate.value not in step.closed or step.deadline <= now) and not strand.held:
                     if strand.parked and step.deadline > now:
                         if spinner is None or strand.last_step < spinner.last_step:
                             spinner = strand

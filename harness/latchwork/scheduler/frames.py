@@ -19,7 +19,16 @@ _ENGINE = tuple(
 _STDLIB = os.path.dirname(os.__file__) + os.sep
 _INSTALLED = (sysconfig.get_path("purelib"), _STDLIB + "site-packages")
 _MODELLED = tuple(
-    _STDLIB + part for part in ("threading.py", "queue.py", "concurrent", "asyncio", "contextlib")
+    _STDLIB + part
+    for part in (
+        "threading.py",
+        "queue.py",
+        "concurrent",
+        "asyncio",
+        "contextlib",
+        "weakref",
+        "_weakref",
+    )
 )
 
 

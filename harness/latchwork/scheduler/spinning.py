@@ -100,7 +100,7 @@ def _wait(me: Strand, probe: Probe) -> None:
     me.streak += 1
     me.pass_start = probe.first_step
     slept = any(
-        step.thread == me.key and step.before == step.closed
+        step.thread == me.key and step.before in step.closed
         for step in execution.steps[probe.first_step :]
     )
     alarm = FOREVER
@@ -126,6 +126,6 @@ def _wait(me: Strand, probe: Probe) -> None:
 
 def _is_stuck(strand: Strand) -> bool:
     step = strand.pending
-    if strand.held or (step.gate.value == step.closed and step.deadline == FOREVER):
+    if strand.held or (step.gate.value in step.closed and step.deadline == FOREVER):
         return True
     return not strand.waits_for_time and strand.execution.spins_in_vain(strand)

@@ -31,22 +31,25 @@ class Site:
 class Gate:
     """The state of a primitive, as one number that threads can wait to see changed."""
 
-    __slots__ = ("depth", "name", "owner", "read", "value", "write")
+    __slots__ = ("depth", "describe", "last_state", "name", "owner", "read", "value", "write")
 
     def __init__(self, name: int, value: int = 0) -> None:
         self.name = name
         self.value = value
         self.owner: Any = None
         self.depth = 0
+        self.last_state = 0
+        self.describe: Callable[[], int] | None = None  # gives the value of a free lock
         self.read: tuple[Access, ...] = ((name, "<gate>", False),)
         self.write: tuple[Access, ...] = ((name, "<gate>", True),)
 
 
 NEVER = Gate(0)
+ZERO = (0,)
 
 
 class Step:
-    """Waits while `gate.value == closed`, at most until `deadline`, then makes `accesses`."""
+    """Waits while `gate.value in closed`, at most until `deadline`, then makes `accesses`."""
 
     __slots__ = (
         "accesses",
@@ -82,7 +85,7 @@ class Step:
         action: str,
         accesses: Sequence[Access] = (),
         gate: Gate = NEVER,
-        closed: int | None = None,
+        closed: tuple[int, ...] = (),
         deadline: int = FOREVER,
         site: Site | None = None,
         offer: Callable[[], list[int]] | None = None,

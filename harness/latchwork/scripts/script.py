@@ -11,7 +11,7 @@ from latchwork.instrumentation.calls import invoke
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives.interpreter import asyncio_part
 from latchwork.scheduler.execution import Execution
-from latchwork.scheduler.step import Step
+from latchwork.scheduler.step import ZERO, Step
 from latchwork.scheduler.strand import call_unobserved, current
 from latchwork.scripts.latches import NAMED, Latch
 from latchwork.search.session import PATIENCE, Session
@@ -49,7 +49,7 @@ class Script:
         self._until = latch = self._arm(party, until)
         strategy.awaited, strategy.turn.value = party, party.ended
         strategy.release(party)
-        me.execution.step(me, Step("wait for the script", (), strategy.turn, 0))
+        me.execution.step(me, Step("wait for the script", (), strategy.turn, ZERO))
         strategy.awaited = None
         if latch is not None and party.latch is not None:
             message = f"{name!r} ended without reaching the latch {str(latch)!r}"

@@ -70,7 +70,12 @@ def report(session: Session, failed: Execution, first: Failure, seconds: float) 
             f"This did not happen again in this process: some state cannot be reset{changed}."
         )
     token = Token(
-        tuple(schedule), session.seed, session.stall, session.reorder, fingerprint(execution)
+        tuple(schedule),
+        session.seed,
+        session.stall,
+        session.reorder,
+        session.exact_waits,
+        fingerprint(execution),
     )
     return with_token(failure, session.function, token)
 

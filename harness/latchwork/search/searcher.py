@@ -77,6 +77,7 @@ class Searcher:
 
     def _run(self, strategy: Strategy) -> None:
         session, dpor = self.session, self._dpor
+        exact_waits = session.exact_waits
         execution = session.run(strategy, self._on_end)
         steps = execution.steps
         self._longest = max(self._longest, len(steps))
@@ -85,6 +86,8 @@ class Searcher:
             return
         if execution.redo:
             dpor.diverged_at = None
+            if session.exact_waits != exact_waits:
+                self._dpor = Dpor()
             return
         if execution.cut and (execution.outside or session.timed_out):
             self._given_up = True
@@ -125,6 +128,10 @@ class Searcher:
             for site in unstable:
                 SHARING.coarsen(site)
             return bool(unstable)
+        gates = execution.heap.gates.values()
+        if not self.session.exact_waits and any(gate.describe for gate in gates):
+            self.session.exact_waits = True  # the short cut may be to blame
+            return True
         self._divergences += 1
         self._note_divergence(dpor.diverged_at)
         return True

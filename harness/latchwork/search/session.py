@@ -2,12 +2,13 @@
 
 import contextvars
 import gc
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from types import CoroutineType
+from types import CoroutineType, FrameType
 from typing import Any, Self
 
 from latchwork import primitives
@@ -45,6 +46,7 @@ class Session:
         self.reorder = reorder
         self.undoable = undoable
         self.timing = Timing.UNREAD
+        self.exact_waits = False
         self.deadline = float("inf")  # on the real monotonic clock
         self.executions = 0
         self.timed_out = False
@@ -52,6 +54,7 @@ class Session:
         self.lasting_change: str | None = None
         self._carriers = Carriers()
         self._cleanup = ExitStack()
+        self._interrupted = False
 
     def __enter__(self) -> Self:
         if here.strand is not None:
@@ -68,21 +71,36 @@ class Session:
             cleanup.callback(discovery.guard_with_monitoring())
             footprint.CONSOLE[:] = sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__
             primitives.timing.Origin.reset()
-            primitives.interpreter.prepare_imports()
+            discovery.prepare_unseen()
+            self._defer_ctrl_c(cleanup)
             self._cleanup = cleanup.pop_all()
         return self
 
+    def _defer_ctrl_c(self, cleanup: ExitStack) -> None:
+        """An interrupt in the middle of a hand-over or an undo would leave the process altered."""
+        if (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        ):
+            signal.signal(signal.SIGINT, lambda *_: setattr(self, "_interrupted", True))
+            cleanup.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
+        if self._interrupted and exception[0] is None:
+            raise KeyboardInterrupt
 
     def run(
         self, strategy: Strategy, inspect: Callable[[Execution], None] | None = None
     ) -> Execution:
         """One execution. `inspect` sees it ended, with its threads and objects still in place."""
+        if self._interrupted:
+            raise KeyboardInterrupt
         self.executions += 1
         heap = Heap(self.undoable)
         execution = Execution(strategy, self._carriers, heap, self.stall, self.timing)
         execution.seed, execution.reorder = self.seed, self.reorder
+        execution.exact_waits = self.exact_waits
         caller, collecting = threading.current_thread(), gc.isenabled()
         identity.follow(heap)
         DEATHS_MATTER.clear()
@@ -114,21 +132,24 @@ class Session:
     def _supervise(self, execution: Execution) -> None:
         last_seen, since = None, 0.0
         while not execution.done.acquire(timeout=_POLL):
-            now = time.monotonic()
-            frame = execution.running and execution.frame_of(execution.running)
-            seen = len(execution.steps), frame, frame and frame.f_lasti, _slice(execution.running)
+            if self._interrupted:
+                raise KeyboardInterrupt
+            now, running = (
+                time.monotonic(),
+                execution.strands[0] if execution.running is None else execution.running,
+            )
+            seen = len(execution.steps), running.slice_left, _position(execution.frame_of(running))
             if seen != last_seen:
                 last_seen, since = seen, now
             if now > self.deadline or now - since > PATIENCE:
                 self.timed_out = now > self.deadline
                 reason = "the budget ran out during an execution"
-                if execution.running is not None:
-                    self.blocked = execution.running, frames.stack(frame)
+                self.blocked = running, frames.stack(execution.frame_of(running))
                 if now - since >= min(PATIENCE, 10 * _POLL):
-                    reason = f"a thread is blocked outside the model at {frames.place(frame)}"
+                    place = frames.place(execution.frame_of(running))
+                    reason = f"a thread is blocked outside the model at {place}"
                     self.timed_out = False
                     execution.outside = True
-                del frame, seen, last_seen
                 self._interrupt(execution, reason)
                 return
 
@@ -153,6 +174,9 @@ class Session:
     def _conclude(self, execution: Execution) -> None:
         if execution.bug is not None:
             raise execution.bug
+        if execution.fault is not None and isinstance(execution.fault.exception, KeyboardInterrupt):
+            raise KeyboardInterrupt
+        self.exact_waits = execution.exact_waits
         execution.left_waiting = execution.unfinished_steps()
         if execution.fault is None and not execution.cut and not execution.redo:
             for loop in execution.loops:
@@ -200,8 +224,9 @@ class Session:
         discovery.forget_old_classes()
 
 
-def _slice(strand: Strand | None) -> int:
-    return 0 if strand is None else strand.slice_left
+def _position(frame: FrameType | None) -> object:
+    """Holding the frame itself would keep its objects alive."""
+    return frame and (id(frame), frame.f_lasti)
 
 
 def _quieter(report: Callable[[Any], object]) -> Callable[[Any], None]:

@@ -26,11 +26,13 @@ class Token:
     seed: int
     stall: float
     reorder: bool
+    exact_waits: bool
     fingerprint: int
     python: int = sys.version_info[1]
 
     def __str__(self) -> str:
-        numbers = [self.python, self.seed, round(self.stall * 1e6), self.reorder, self.fingerprint]
+        numbers = [self.python, self.seed, round(self.stall * 1e6), self.reorder]
+        numbers += [self.exact_waits, self.fingerprint]
         numbers += [number for departure in self.departures for number in departure]
         text = ",".join(f"{number:x}" for number in numbers)
         packed = zlib.compress(text.encode(), 9)
@@ -44,11 +46,13 @@ class Token:
         try:
             unpacker = zlib.decompressobj()
             plain = unpacker.decompress(base64.urlsafe_b64decode(text[4:] + "==="), _MAX_BYTES)
-            python, seed, stall, reorder, mark, *rest = (int(n, 16) for n in plain.split(b","))
+            python, seed, stall, reorder, exact, mark, *rest = (
+                int(n, 16) for n in plain.split(b",")
+            )
             rows = list(zip(*[iter(rest)] * 5, strict=True))
             if not unpacker.eof or min(stall, *rest, 0) < 0:
                 raise ValueError
         except (ValueError, zlib.error):
             raise ReplayError("the token is damaged or cut short: copy all of it") from None
         departures = tuple(Departure(a, b, c, bool(d), e) for a, b, c, d, e in rows)
-        return cls(departures, seed, stall / 1e6, bool(reorder), mark, python)
+        return cls(departures, seed, stall / 1e6, bool(reorder), bool(exact), mark, python)

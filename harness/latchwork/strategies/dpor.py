@@ -153,13 +153,13 @@ def _brought_forward(
     order: Order, step: Step, index: int, rival: int, dropped: int, timing: Timing
 ) -> Step | None:
     """`step` as it would be taken in place of `rival`, or None if it would still be waiting."""
-    if step.closed is None and not step.choice:
+    if not step.closed and not step.choice:
         return step
     other = order.steps[rival]
     accesses = step.accesses
     passes_time = False
-    if step.closed is not None and (
-        step.gate is NEVER or order.gate_without(step, index, dropped) == step.closed
+    if step.closed and (
+        step.gate is NEVER or order.gate_without(step, index, dropped) in step.closed
     ):
         if step.deadline > other.horizon:
             return None

@@ -33,7 +33,7 @@ class _ByPriority(Strategy):
         best, highest = usual, None
         for strand in execution.live:
             step = strand.pending
-            ready = step.gate.value != step.closed or step.deadline <= now
+            ready = step.gate.value not in step.closed or step.deadline <= now
             if (ready and not strand.parked) or (
                 may_stall and not ready and execution.can_take(strand)
             ):

@@ -70,11 +70,11 @@ class Scripted(Strategy):
         director = execution.strands[0]
         if self.turn.value and director.pending.gate is self.turn:
             return director
-        wanted = self.awaited and self.awaited.strand
+        wanted = self.awaited.strand if self.awaited else None
         if wanted is None or wanted.held or wanted.parked or wanted.finished:
             return usual
         step = wanted.pending
-        is_ready = step.gate.value != step.closed or step.deadline <= execution.clock.now
+        is_ready = step.gate.value not in step.closed or step.deadline <= execution.clock.now
         lets_others_run = wanted is me and (me.streak or step.action == "yield")
         return wanted if is_ready and not lets_others_run else usual
 
