@@ -95,12 +95,6 @@ def main() -> None:
     options = parser.parse_args()
     if options.run.is_dir():
         row("a run's evidence", *audit(options.run, "--archived"))
-        cases = orjson.loads((options.run / "results.json").read_bytes())["cases"]
-        latchwork_audit.judge_case(cases[0])
-        start = time.perf_counter()
-        for case in cases:
-            latchwork_audit.judge_case(case)
-        row(f"judge_case on its {len(cases)} cases", time.perf_counter() - start)
     for folder, model in [("jepsen", "cas-register"), ("kv", "kv")] if options.histories else []:
         files = sorted((options.histories / folder).iterdir())
         row(f"{len(files)} {model} histories", *audit(*files, "--model", model))
@@ -118,6 +112,13 @@ def main() -> None:
             for _ in range(100_000):
                 store.get("key")
             row("recording 100,000 calls", time.perf_counter() - start)
+    if options.run.is_dir():  # last: a child's peak memory starts from this process's
+        cases = orjson.loads((options.run / "results.json").read_bytes())["cases"]
+        latchwork_audit.judge_case(cases[0])
+        start = time.perf_counter()
+        for case in cases:
+            latchwork_audit.judge_case(case)
+        row(f"judge_case on its {len(cases)} cases", time.perf_counter() - start)
 
 
 if __name__ == "__main__":

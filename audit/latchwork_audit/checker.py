@@ -41,13 +41,14 @@ class Outcome(NamedTuple):
 class Part:
     """Calls that share one state, and where the calls before them have left it."""
 
-    __slots__ = ("calls", "last_change", "name", "starts", "witness")
+    __slots__ = ("calls", "name", "recent", "starts", "witness")
 
     def __init__(self, name: Any, state: Any) -> None:
         self.name = name
         self.starts: list[Cut] = [(state, NOTHING_TAKEN)]
         self.calls: list[Call] = []
-        self.last_change: Call | None = None
+        self.recent: tuple[Call, ...] = ()
+        """The last of the calls before them, for a witness to show."""
         self.witness: Witness | None = None
 
 
@@ -203,5 +204,5 @@ def _known_by(calls: Sequence[Call], until: float, unknown: Call | None = None) 
 
 def witness_of(search: Search, part: Part) -> Witness:
     call = search.returns[search.furthest]
-    witness = build_witness(search.model, call, search.stuck.values(), part.calls, part.last_change)
+    witness = build_witness(search.model, call, search.stuck.values(), part.calls, part.recent)
     return witness._replace(part=part.name)

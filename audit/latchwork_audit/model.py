@@ -53,7 +53,7 @@ class Model:
         """The state as a witness shows it."""
         return state
 
-    def explain(self, state: Any, call: Call) -> tuple[str, Sequence[Call]]:
+    def explain(self, state: Any, call: Call, previous: Call | None) -> tuple[str, Sequence[Call]]:
         """Why the call's result is wrong in this state, and the earlier calls to show for it."""
         return "", ()
 
@@ -116,7 +116,8 @@ def unknown_operation(call: Call, detail: str) -> InputError:
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*args: Any) -> Any:
         try:
-            return function(*args)
+            answer = function(*args)
+            return freeze(answer) if name == "partition" else answer
         except Exception as error:
             raise InputError(f"the model's {name}() raised {error!r}") from error
 

@@ -22,7 +22,7 @@ class Witness(NamedTuple):
     call: Call
     """The first call to return with a result that no order of the calls explains."""
     before: tuple[Call, ...]
-    """The last calls that shaped the state."""
+    """The last calls before it, or those that the model gives as the cause."""
     overlapping: tuple[Call, ...]
     """The newest of the calls that could have changed the state while `call` ran."""
     omitted: int
@@ -76,7 +76,7 @@ def build_witness(
     call: Call,
     trails: Iterable[Trail],
     calls: Sequence[Call] = (),
-    last_change: Call | None = None,
+    recent: Sequence[Call] = (),
 ) -> Witness:
     """Explain `call` from the trails on which the search reached its return."""
     end: Any = call.end
@@ -97,9 +97,9 @@ def build_witness(
             break
     note, before = "", []
     for state, taken in list(states.items())[:1]:
-        note, causes = model.explain(state, call)
-        earlier = [other for other in (last_change, *taken) if other and other not in overlapping]
-        before = list(causes or earlier[-2:])
+        earlier = [other for other in (*recent, *taken) if other not in overlapping]
+        note, causes = model.explain(state, call, earlier[-1] if earlier else None)
+        before = list(causes or _last_of(earlier))
     shown = [Possibility(model.describe(state), model.step(state, call)[1]) for state in states]
     return Witness(
         call,
@@ -109,6 +109,15 @@ def build_witness(
         tuple({repr(possibility): possibility for possibility in shown}.values()),
         note,
     )
+
+
+def _last_of(earlier: Sequence[Call]) -> list[Call]:
+    """The last two calls, and those just before that raced with them."""
+    last = list(earlier[-2:])
+    for call in reversed(earlier[-_SHOWN:-2]):
+        if call.end is not None and call.end >= min(other.start for other in last):
+            last.insert(0, call)
+    return last
 
 
 def replay_trail(model: Model, trail: Trail) -> tuple[Any, list[Call]]:

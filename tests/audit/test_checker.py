@@ -210,7 +210,7 @@ def test_the_witness_is_the_few_calls_at_fault():
     witness = check(calls, "cas-register").witness
     assert [call.where for call in witness.calls] == ["w98", "w99", "slow", "r"]
     assert {state for state, _ in witness.states} == {99, "x"}
-    assert "> r: read() -> 3" in str(witness)
+    assert "> r [201..202]: read() -> 3" in str(witness)
     assert json.loads(json.dumps(witness.to_json()))["call"]["result"] == 3
 
 

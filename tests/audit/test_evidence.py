@@ -5,16 +5,19 @@ import hashlib
 import json
 import os
 import re
+import sys
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from latchwork_audit import InputError, audit_run, judge_case
+from latchwork_audit import ANY, InputError, audit_run, judge_case
+from latchwork_audit.evidence.case_model import CASE_MODELS, CaseModel
 
 REFERENCE = Path(__file__).resolve().parents[2] / "evidence/reference"
 WORDS = ["STARTED", "DUPLICATE", "ACCEPTED", "COMMITTED", "FAILED", "STALE", "QUEUED", None]
@@ -385,3 +388,24 @@ def test_a_hang_or_an_exception_is_a_finding(run, ending, kind):
     case = run.case("normal", "naive")
     case["events"][-1].update(ending, result=None)
     assert [(finding.kind, finding.event) for finding in judge_case(case).findings] == [(kind, 3)]
+
+
+def test_a_new_model_is_one_class_and_one_line(run, monkeypatch):
+    class Tally(CaseModel):
+        def __init__(self, settings):
+            self.first = settings["first"]
+
+        def init(self):
+            return self.first
+
+        def step(self, count, call):
+            return (count, count) if call.op == "snapshot" else (count + 1, ANY)
+
+    monkeypatch.setitem(sys.modules, "latchwork_audit.evidence.tally", SimpleNamespace(Tally=Tally))
+    monkeypatch.setitem(CASE_MODELS, "tally", "tally:Tally")
+    case = run.case("normal", "ticketed") | {"model": {"name": "tally", "first": 10}}
+    for event, count in zip(case["events"], [11, 12, 12], strict=True):
+        event["state"] = count
+    assert list(map(str, judge_case(case).findings)) == [
+        "normal on ticketed, event 3: snapshot gave 12 where the model gives 13"
+    ]

@@ -61,7 +61,9 @@ def test_the_policies_differ(judge_text, model, verdicts):
 
 def test_snapshots_expose_a_write_that_was_answered_stale(judge_text):
     assert judge_text([*SOUND, snapshot()])[0] == 0
-    assert judge_text([*SOUND, snapshot(history=[["qA", "a"]])])[0] == 1
+    [witness] = judge_text([*SOUND, snapshot(history=[["qA", "a"]])])[1]["witnesses"]
+    assert witness["note"].startswith('stale write: request "A" ended at line 2 (cancel); history')
+    assert [call["op"] for call in witness["before"]] == ["cancel", "complete"]
 
 
 def test_a_loaded_conversation_starts_with_its_history(judge_text):

@@ -139,8 +139,10 @@ class Ownership(ChatEvents):
     def describe(self, state: Session) -> Any:
         return self.policy.describe(state.chat)
 
-    def explain(self, state: Session, call: Call) -> tuple[str, Sequence[Call]]:
-        return self.policy.explain(state.chat, call) if call.op == "snapshot" else ("", ())
+    def explain(
+        self, state: Session, call: Call, previous: Call | None
+    ) -> tuple[str, Sequence[Call]]:
+        return self.policy.explain(state.chat, call, None) if call.op == "snapshot" else ("", ())
 
     def diagnose(self, breaches: Sequence[Breach], trace: Sequence[Event]) -> Iterator[Finding]:
         """One finding an event: a wrong word and the wrong state after it are one stale write."""

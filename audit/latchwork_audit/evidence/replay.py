@@ -107,13 +107,14 @@ def _breaches(model: CaseModel, events: Mapping[Call, Event], limits: Limits) ->
     """Go on after a breach, from where the model says that it leads, so that each one is named."""
     deadline = time.monotonic() + limits.seconds
     starts: list[Cut] = [(model.init(), NOTHING_TAKEN)]
-    last: Call | None = None
-    for burst in _bursts(sorted(events, key=attrgetter("start"))):
+    calls = sorted(events, key=attrgetter("start"))
+    done = 0
+    for burst in _bursts(calls):
+        done += len(burst)
         if len(burst) == len(starts) == 1 and burst[0].end is not None:
             after, expected = model.step(starts[0][0], burst[0])
             if expected == burst[0].result:
                 starts = [(after, NOTHING_TAKEN)]
-                last = last if burst[0].op == "snapshot" else burst[0]
                 continue
         search = Search(model, burst, starts)
         starts = []
@@ -124,11 +125,8 @@ def _breaches(model: CaseModel, events: Mapping[Call, Event], limits: Limits) ->
                 raise Undecided("the checker reached its limit of time or memory")
         if not starts:
             call = search.returns[search.furthest]
-            witness = build_witness(model, call, search.stuck.values(), burst, last)
-            if len(burst) > 1:
-                shown = {call, *witness.overlapping}
-                race = [c for c in burst if c.start < call.start and c not in shown]
-                witness = witness._replace(before=tuple(race[-6:]) or witness.before)
+            recent = calls[max(0, done - len(burst) - 5) : done - len(burst)]
+            witness = build_witness(model, call, search.stuck.values(), burst, recent)
             yield Breach(events[call], call, list(search.stuck), witness)
             starts = [(_force(model, search), NOTHING_TAKEN)]
 

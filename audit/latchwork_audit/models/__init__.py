@@ -40,6 +40,6 @@ def load_model_option(option: str) -> Model:
         spec.loader.exec_module(module)
         model = getattr(module, name)
         model = model() if isinstance(model, type) else model
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"cannot load the model {option}: {error}") from error
     return UserModel(model)

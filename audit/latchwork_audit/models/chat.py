@@ -172,21 +172,32 @@ class Chat(Model):
     def ended_by(self, state: State, ticket: Any) -> Call | None:
         return dict(state.ended).get(ticket)
 
-    def explain(self, state: State, call: Call) -> tuple[str, Sequence[Call]]:
-        if call.op == "snapshot" and type(call.result) is not Raised:
-            wrong = [
-                f"{field} is {show(call.result[field])} and should be {show(value)}"
-                for field, value in self.differences(state, call).items()
-            ]
-            return "; ".join(wrong), ()
-        if call.op not in WORDS or type(call.result) is Raised:
+    def explain(
+        self, state: State, call: Call, previous: Call | None
+    ) -> tuple[str, Sequence[Call]]:
+        if type(call.result) is Raised:
             return "", ()
-        request = show(call.args[0])
-        if self.place_of(state, call.args[0]) is not None:
-            return f"request {request} is live, and its {call.op} has the wrong result", ()
-        if cause := self.ended_by(state, call.args[0]):
-            return f"stale write: request {request} ended at {cause.place} ({cause.op})", [cause]
-        return f"stale write: request {request} ended long ago or never began here", ()
+        if call.op in WORDS:
+            live = f"request {show(call.args[0])} is live, and its {call.op} has the wrong result"
+            return self._stale_write(state, call) or (live, ())
+        if call.op != "snapshot":
+            return "", ()
+        wrong = "; ".join(
+            f"{field} is {show(call.result[field])} and should be {show(value)}"
+            for field, value in self.differences(state, call).items()
+        )
+        if previous and previous.op in WORDS and (stale := self._stale_write(state, previous)):
+            return f"{stale[0]}; {wrong}", [*stale[1], previous]
+        return wrong, ()
+
+    def _stale_write(self, state: State, callback: Call) -> tuple[str, list[Call]] | None:
+        ticket = callback.args[0]
+        cause = self.ended_by(state, ticket)
+        if cause is callback or self.place_of(state, ticket) is not None:
+            return None
+        if cause is None:
+            return f"stale write: request {show(ticket)} ended long ago or never began here", []
+        return f"stale write: request {show(ticket)} ended at {cause.place} ({cause.op})", [cause]
 
 
 class LatestWins(Chat):

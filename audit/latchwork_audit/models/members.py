@@ -44,7 +44,7 @@ class Set(Model):
     def describe(self, state: Any) -> Any:
         return [member for member, number in self._numbers.items() if state >> number & 1]
 
-    def explain(self, state: Any, call: Call) -> tuple[str, Sequence[Call]]:
+    def explain(self, state: Any, call: Call, previous: Call | None) -> tuple[str, Sequence[Call]]:
         if call.op != "read" or type(call.result) is not tuple:
             return "", ()
         read = self._members(call.result)

@@ -80,7 +80,8 @@ class Monitor:
             return False
         if expected == call.result:
             if after is not state:
-                starts[0], part.last_change = (after, NOTHING_TAKEN), call
+                starts[0] = after, NOTHING_TAKEN
+            part.recent = (part.recent[-1], call) if part.recent else (call,)
             return True
         return False
 
@@ -90,7 +91,7 @@ class Monitor:
             self.interval *= 2  # they were not idle after all
         self._shelf.taken = 0
         for name, part in self._idle.items():
-            if part.calls or not self._shelf.put(name, (part.starts, part.last_change)):
+            if part.calls or not self._shelf.put(name, (part.starts, part.recent)):
                 self._active[name] = part
         self._idle, self._active = self._active, {}
         room = self.limits.megabytes * 2**20 / _BYTES_PER_CALL
@@ -121,7 +122,7 @@ class Monitor:
         if part is None:
             part = Conversation(name, self.model.init())
             if shelved := self._shelf.take(name):
-                part.starts, part.last_change = shelved
+                part.starts, part.recent = shelved
         self._active[name] = part
         return part
 
@@ -152,7 +153,7 @@ class Monitor:
                 self.witnesses.append(witness_of(search, part))
             self._close(part)
             return
-        part.starts, part.last_change = ends, search.returns[-1]
+        part.starts, part.recent = ends, tuple(search.returns[-4:])
         part.calls = [call for call in part.calls if call.end is None or call.end > until]
         part.patience = 2 * len(part.calls) + _LONG if part.calls else 0
 
