@@ -5,10 +5,11 @@ from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, Modu
 from typing import Any
 
 from latchwork.instrumentation import discovery, footprint
-from latchwork.memory.access import read_attribute, write_attribute
-from latchwork.memory.kinds import CLASS, EXTERNAL, LOCAL, OBJECT, OPAQUE, class_attribute
+from latchwork.memory import thread_locals
+from latchwork.memory.access import read_attribute, touch, write_attribute
+from latchwork.memory.kinds import CLASS, EXTERNAL, LOCAL, OBJECT, OPAQUE, class_attribute, is_a
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler.step import Site
+from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import Strand
 
 _STAND_INS = {super, *weakref.ProxyTypes}
@@ -44,18 +45,18 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
         if family is CLASS:
             _prepare_descriptors(obj, name)
         elif family is LOCAL:
-            me.carrier.spent = True
+            thread_locals.note_use(me, obj)
         elif name == "__dict__":
             me.heap.expose(obj)
         elif type(member) is property and type(member.fget) is not FunctionType:
             footprint.perform(me, site, footprint.GETTER, (obj, member.fget))
             return
-        elif family in (OPAQUE, EXTERNAL) and isinstance(
+        elif family in (OPAQUE, EXTERNAL) and is_a(
             member, GetSetDescriptorType | MemberDescriptorType
         ):
             footprint.perform(me, site, footprint.SIZE, (obj,))
             return
-        elif isinstance(obj, ModuleType) and name not in (namespace := kind.namespace(obj) or {}):
+        elif is_a(obj, ModuleType) and name not in (namespace := kind.namespace(obj) or {}):
             discovery.prepare_member(namespace.get("__getattr__"))
         else:
             SHARING.mark_plain(field, cls)
@@ -74,11 +75,17 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> 
     if cls not in field.plain_types:
         kind = discovery.meet(cls)
         _prepare_descriptors(cls, name)
-        if name == "__dict__" and isinstance(value, dict):
+        if name == "__dict__" and is_a(value, dict):
             write_attribute(me, site, obj, name)
             me.heap.rename(obj, value)
             return
-        if kind.family is not CLASS:
+        if name == "__class__" and me.recording:
+            # Any attribute may now mean something else.
+            me.heap.namespaces.add(me.heap.name(obj))
+            touch(me, site, me.heap.name(obj), WHOLE, True)
+        if kind.family is LOCAL:
+            thread_locals.note_use(me, obj)
+        elif kind.family is not CLASS and name not in ("__class__", "__dict__"):
             SHARING.mark_plain(field, cls)
         elif discovery.callable_member(value):
             discovery.prepare_member(value)

@@ -6,6 +6,7 @@ function, so each return from a callback repeats the call's accesses.
 
 import sys
 from collections.abc import Sequence
+from inspect import CO_GENERATOR
 from types import FrameType
 
 from latchwork.instrumentation import discovery
@@ -37,15 +38,18 @@ def _observe(frame: FrameType, event: str, arg: object) -> None:
             _stop_watching(me)  # the caller has gone on to its next instruction
         elif GUARDS_DISCOVERY and id(code) not in discovery.READY:
             discovery.caught_unprepared(me, frame)
+        elif site.hot and code.co_flags & CO_GENERATOR and _is_callback(frame, caller):
+            touch_all(me, site, accesses)  # to another thread, it is now "already executing"
     elif event == "return":
         if frame is caller:
             _stop_watching(me)
-        elif (
-            accesses
-            and not frames.is_engine(frame.f_code.co_filename)
-            and frames.outside_engine(frame.f_back) is caller
-        ):
+        elif accesses and _is_callback(frame, caller):
             touch_all(me, site, accesses)
+
+
+def _is_callback(frame: FrameType, caller: FrameType) -> bool:
+    is_own = frames.is_engine(frame.f_code.co_filename)
+    return not is_own and frames.outside_engine(frame.f_back) is caller
 
 
 def _stop_watching(me: Strand) -> None:

@@ -2,6 +2,7 @@
 
 import _random
 import contextvars
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from types import (
@@ -18,18 +19,18 @@ from typing import Any
 
 from latchwork.instrumentation import discovery, effects, models
 from latchwork.instrumentation.footprint import TOP, perform
-from latchwork.memory import caches, identity
+from latchwork.memory import caches, deaths, identity
 from latchwork.memory.heap import DEATHS_MATTER
 from latchwork.memory.kinds import (
     CLASS,
     EXTERNAL,
     ITERATOR,
     KINDS,
-    LOCAL,
     TUPLE,
     VALUE,
     VIEW,
     class_attribute,
+    is_a,
 )
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import Site
@@ -49,6 +50,7 @@ _CALL_THEIR_ARGUMENTS = {
     "reduce",
     "starmap",
     "sort",
+    "ReferenceType",
 }
 
 
@@ -71,17 +73,21 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
         if args and issubclass(type(args[0]), callee.__objclass__):
             return _method(me, site, args[0], callee.__name__, args[1:]) or callee
     elif kind is partial:
+        function = callee.func.__func__ if type(callee.func) is MethodType else callee.func
+        if type(function) is FunctionType:
+            discovery.prepare(function)
+            return callee
         return partial(invoke, site, callee.func, *callee.args, **callee.keywords)
     elif kind is caches.Cache:
-        wrapped = getattr(getattr(callee, "__wrapped__", None), "__code__", None)
-        if wrapped is not None and frames.is_stdlib(wrapped.co_filename):
+        wrapped: Any = vars(callee).get("__wrapped__")
+        if type(wrapped) is FunctionType and frames.is_stdlib(wrapped.__code__.co_filename):
             return partial(call_unobserved, callee)  # the library's own caches change no result
         perform(me, site, TOP, (callee,))
     elif kind is staticmethod:
         return resolve(me, site, callee.__func__, args)
     elif kind is not ClassMethodDescriptorType:
         discovery.meet(kind)
-        if isinstance(class_attribute(kind, "__call__"), WrapperDescriptorType):
+        if is_a(class_attribute(kind, "__call__"), WrapperDescriptorType):
             replacement = _method(me, site, callee, "__call__", args)
             if replacement is not None:
                 return MethodType(replacement, callee)
@@ -119,6 +125,11 @@ def _observing_arguments(site: Site, callee: Any, args: Arguments) -> Any:
     return with_hooks
 
 
+def _is_modelled(value: Any) -> bool:
+    is_native = type(value) in (BuiltinFunctionType, type)
+    return is_native and f"{value.__module__}.{value.__qualname__}" in models.NATIVE
+
+
 def _needs_hook(value: Any) -> bool:
     if type(value) is MethodDescriptorType:
         return KINDS[value.__objclass__].family is not VALUE or value.__name__ in _LOCK_METHODS
@@ -138,6 +149,8 @@ def _method(
             return _construct(me, site, owner, args)
         if name == "__new__" and args and _is_worth_naming(args[0]):
             return _allocate
+        if name in ("now", "utcnow", "today"):
+            return models.METHODS.get((KINDS[owner].native, name))
     elif kind.native is contextvars.Context and name == "run":
         return lambda context, /, *args, **kwargs: context.run(invoke, site, *args, **kwargs)
     elif kind.native is _random.Random:
@@ -149,7 +162,7 @@ def _method(
 
 
 def _is_worth_naming(cls: Any) -> bool:
-    if not isinstance(cls, type):
+    if not is_a(cls, type):
         return False
     kind = KINDS[cls]
     if kind.family in (VALUE, TUPLE, VIEW, ITERATOR, EXTERNAL):
@@ -163,10 +176,10 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
     model = models.NATIVE.get(name)
     if model is not None:
         return lambda _, /, *args, **kwargs: model(*args, **kwargs)
-    if kind.family is LOCAL:
-        me.carrier.spent = True
-    if kind.finalised or (kind.native.__name__ == "ReferenceType" and effects.called_by_user()):
+    if kind.finalised:
         DEATHS_MATTER.set()
+    elif kind.native.__name__ == "ReferenceType" and args and frames.called_by_user():
+        deaths.follow(me, args[0])
     if type(class_attribute(cls, "__new__")) is staticmethod:
         return None  # it may return an old object; a new one is named where it is allocated
     if type(class_attribute(cls, "__init__")) is FunctionType:
@@ -174,6 +187,9 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
         return None
     effects.of_function(me, site, f"{kind.native.__module__}.{kind.native.__name__}", args)
     if _is_worth_naming(cls):
+        if kind.native is defaultdict and args and _is_modelled(args[0]):
+            factory = partial(invoke, site, args[0])
+            return lambda _, __, /, *rest, **kwargs: _instantiate(cls, factory, *rest, **kwargs)
         return _instantiate
     hooked = _observing_arguments(site, cls, args)
     return None if hooked is cls else lambda _, /, *args, **kwargs: hooked(*args, **kwargs)

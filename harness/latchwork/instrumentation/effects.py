@@ -19,6 +19,7 @@ from latchwork.instrumentation.footprint import (
     Reach,
     perform,
 )
+from latchwork.memory import deaths
 from latchwork.memory.access import access_item, save_contents, touch
 from latchwork.memory.heap import DEATHS_MATTER
 from latchwork.memory.kinds import (
@@ -30,7 +31,9 @@ from latchwork.memory.kinds import (
     LIST,
     OPAQUE,
     SET,
+    VALUE,
     Kind,
+    is_a,
 )
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import WHOLE, Site
@@ -47,7 +50,7 @@ _LOOK_ONLY = _names(
     "builtins",
     "type isinstance issubclass callable super object range slice hash property staticmethod "
     "classmethod locals __build_class__ __import__ dir compile aiter",
-) | _names("posix", "fspath getpid getuid geteuid cpu_count urandom strerror sched_getaffinity")
+) | _names("posix", "fspath getpid getuid geteuid cpu_count strerror sched_getaffinity")
 _LOOK_ONLY |= {"functools.partial", "types.SimpleNamespace", "weakref.ReferenceType"}
 _REACH: dict[str, Reach] = {
     **dict.fromkeys(_names("builtins", "len bool iter reversed enumerate zip map filter"), SIZE),
@@ -107,7 +110,7 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
     elif name in _LOOK_ONLY:
         for arg in args:
             discovery.meet(type(arg))
-            if isinstance(arg, type):
+            if is_a(arg, type):
                 discovery.meet(arg)
             elif name == "weakref.ReferenceType":
                 discovery.prepare_member(arg)
@@ -117,7 +120,11 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
         for obj in args:
             me.heap.expose(obj)
     elif name == "builtins.globals":
-        me.heap.namespaces.add(me.heap.name(_caller().f_globals))
+        me.heap.namespaces.add(
+            me.heap.name((frames.outside_engine(sys._getframe()) or sys._getframe()).f_globals)
+        )
+    elif name == "posix.urandom":
+        perform(me, site, LIBRARY, ())
     elif name == "builtins.print":
         perform(me, site, NESTED, (*args, sys.stdout))
     elif name == "builtins.sorted" and len(args) == 1:
@@ -159,16 +166,17 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
             perform(me, site, reach, args, (owner, *filled))
     elif name in _READ_ATTRIBUTES:
         perform(me, site, LIBRARY, (owner, *args))
-    elif name in ("__get__", "__set__", "__delete__") and hasattr(owner, "__objclass__"):
+    elif name in ("__get__", "__set__", "__delete__") and kind.family is VALUE:
         access = attributes.read if name == "__get__" else attributes.write
         _access_attribute(me, site, access, (*args[:1], owner.__name__))
     elif name in ("__get__", "__set__", "__delete__"):
         discovery.prepare_member(owner)
     elif kind.native.__name__ == "ReferenceType":
-        if DEATHS_MATTER and called_by_user():
-            me.heap.sweep()
+        if DEATHS_MATTER and name == "__call__" and frames.called_by_user():
+            deaths.look(me)
     elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
-        pass
+        if name == "set" and me.probe is not None:
+            me.probe.changed = True
     elif kind.native.__module__ in ("re", "operator"):
         perform(me, site, LIBRARY if "sub" in name or "call" in name else TOP, (*args, owner))
     elif type(owner) not in ATOMS or not ATOMS.issuperset(map(type, args)):
@@ -176,7 +184,7 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
 
 
 def _access_attribute(me: Strand, site: Site, access: Any, args: Arguments) -> None:
-    if len(args) >= 2 and isinstance(args[1], str):
+    if len(args) >= 2 and is_a(args[1], str):
         access(
             me,
             site,
@@ -204,8 +212,8 @@ def _of_container_method(
         change(me, site, owner)
     elif name in _READ_METHODS:
         perform(me, site, TOP if name in ("copy", "__len__") else NESTED, (owner, *args))
-    elif name in ("sort", "remove"):
-        perform(me, site, NESTED, (owner, *args), (owner,))
+    elif name in ("sort", "remove") or (name == "update" and kind.family is DICT):
+        perform(me, site, NESTED, args if name == "update" else (owner, *args), (owner,))
     elif name in ("__setitem__", "__delitem__", "move_to_end"):
         perform(me, site, TOP, args[1:2] if args and type(args[0]) is slice else (), (owner,))
     else:
@@ -236,7 +244,7 @@ def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
 def meet_key(key: object) -> None:
     if type(key) not in ATOMS:
         discovery.meet(type(key))
-        if isinstance(key, tuple):
+        if is_a(key, tuple):
             for part in tuple.__iter__(key):
                 meet_key(part)
 
@@ -249,24 +257,12 @@ def get_item(me: Strand, site: Site, kind: Kind, container: Any, key: object) ->
     if factory is None:
         if me.recording:
             access_item(me, site, container, key, False)
-    elif isinstance(factory, type) and factory.__module__ == "builtins":
+    elif is_a(factory, type) and factory.__module__ == "builtins":
         access_item(me, site, container, key, True)
     else:
         # The factory runs between the failed look-up and the store.
         discovery.prepare_member(factory)
         perform(me, site, FACTORY, (factory,), (container,))
-
-
-def _caller() -> Any:
-    return frames.outside_engine(sys._getframe()) or sys._getframe()
-
-
-def called_by_user() -> bool:
-    """False for the standard library's own bookkeeping."""
-    frame = _caller()
-    while frame.f_code.co_filename.endswith(("weakref.py", "_weakrefset.py")) and frame.f_back:
-        frame = frame.f_back
-    return not frames.is_stdlib(frame.f_code.co_filename)
 
 
 def _note_outside(me: Strand, name: str) -> None:

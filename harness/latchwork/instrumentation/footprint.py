@@ -1,15 +1,23 @@
 """Works out what C code can reach from the objects that it is handed."""
 
+import dis
 import gc
 import operator
-import sys
 from collections.abc import Iterable
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 from latchwork.instrumentation import callbacks, discovery
 from latchwork.memory import caches
 from latchwork.memory.access import note_unsaved, save_contents, see_order, touch
+from latchwork.memory.heap import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
     CLASS,
@@ -17,6 +25,7 @@ from latchwork.memory.kinds import (
     EXTERNAL,
     GENERATOR,
     ITERATOR,
+    KINDS,
     LIST,
     OBJECT,
     OPAQUE,
@@ -24,11 +33,14 @@ from latchwork.memory.kinds import (
     TUPLE,
     VIEW,
     Kind,
+    is_a,
 )
+from latchwork.scheduler import frames
 from latchwork.scheduler.step import WHOLE, WORLD, Access, Site, Step
 from latchwork.scheduler.strand import Strand
 
 SMALL = 64
+_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 # Output to these is not state, or any two threads that print would multiply the schedules.
 CONSOLE: list[object] = []
 
@@ -103,7 +115,7 @@ class Footprint:
             self.has_callbacks = True
             discovery.prepare_member(obj)
         elif family is OBJECT:
-            if reach.unknown or (kind.native is SimpleNamespace and depth > 1):
+            if reach.unknown or (depth > 1 and issubclass(cls, SimpleNamespace | BaseException)):
                 self._access(obj, False)
                 fields = None if cls is ModuleType else kind.namespace(obj)
                 for value in list((fields or {}).values()):
@@ -113,11 +125,13 @@ class Footprint:
             self.has_objects = True
             discovery.meet(obj)
         elif family is VIEW or (family is ITERATOR and reach.consumes):
-            self._add_view(obj, kind, depth)
+            self._add_view(obj, kind, depth, write and family is VIEW)
         elif family is GENERATOR and reach.consumes:
             self.has_callbacks = True
             self._access(obj, True)
             code = obj.gi_code if hasattr(obj, "gi_code") else obj.ag_code
+            if not DEATHS_MATTER and _HANDLER in code.co_code[::2] and frames.called_by_user():
+                DEATHS_MATTER.set()  # dropping it runs its `finally`
             if id(code) not in discovery.READY:
                 discovery.caught_running(self.me, code)
         elif family is OPAQUE:
@@ -152,22 +166,29 @@ class Footprint:
             for item in items:
                 self.add(item, depth - 1)
 
-    def _add_view(self, obj: Any, kind: Kind, depth: int) -> None:
+    def _add_view(self, obj: Any, kind: Kind, depth: int, write: bool) -> None:
         if kind.cls is caches.Cache:
             self.has_callbacks = self.has_containers = True
             discovery.prepare_member(obj)
             self.accesses.append((caches.note_use(self.me, obj), WHOLE, True))
             return
+        referents = [r for r in gc.get_referents(obj) if r is not kind.cls]
+        is_bound = is_a(obj, BuiltinFunctionType | MethodWrapperType)
+        if is_bound and type(obj.__self__) is ModuleType:
+            return
         if kind.family is ITERATOR:
-            self._access(obj, True)
+            # A wrapper such as `enumerate` is covered by what it wraps, and must not be kept alive.
+            if not any(map(_has_position, referents)):
+                self._access(obj, True)
         elif kind.cls in (operator.attrgetter, operator.methodcaller) and not self.reach.unknown:
             self.reach = LIBRARY
-        if callable(obj) and type(getattr(obj, "__self__", None)) is type(sys):
-            return  # a built-in function
-        for referent in gc.get_referents(obj):
-            if referent is not kind.cls:
-                # A bound C method, such as `results.append`, may change its owner.
-                self.add(referent, depth, write=callable(obj) and hasattr(obj, "__self__"))
+        for referent in referents:
+            # A bound C method, such as `results.append`, may change its owner.
+            self.add(referent, depth, write or is_bound)
+
+
+def _has_position(obj: object) -> bool:
+    return KINDS[type(obj)].family in (ITERATOR, GENERATOR)
 
 
 def perform(
@@ -177,13 +198,11 @@ def perform(
     reads: Iterable[Any],
     writes: Iterable[Any] = (),
     world: bool | None = None,
-    extra: tuple[Access, ...] = (),
 ) -> None:
     """Account for one step of C code. Of `writes`, only the objects themselves are changed."""
 
     def measure() -> Footprint:
         footprint = Footprint(me, reach)
-        footprint.accesses += extra
         for obj in writes:
             footprint.add(obj, reach.depth if any(obj is x for x in reads) else 0, write=True)
         # Callables come last in calls like `sorted(rows, key=...)`, and widen the reach.
@@ -207,6 +226,8 @@ def perform(
         if name < 0 or me.probe is not None:
             save_contents(me, obj, name)
 
+    if reach.unknown and me.probe is not None:
+        me.probe.changed = True
     calls_back = footprint.has_callbacks or footprint.has_objects
     if me.recording and (
         (site.hot and calls_back) or (footprint.has_callbacks and footprint.has_containers)
@@ -219,8 +240,8 @@ def perform(
 def read_through(me: Strand, site: Site, iterator: object) -> None:
     """One step of a loop's own iterator over a built-in container."""
     for container in [iterator] if type(iterator) is list else gc.get_referents(iterator):
-        if not isinstance(container, tuple | type):
+        if not is_a(container, tuple | type):
             name = me.names.get(id(container)) or me.heap.adopt(container)
-            if not isinstance(container, list):
+            if not is_a(container, list):
                 see_order(me, container, name)
             touch(me, site, name, WHOLE, False)

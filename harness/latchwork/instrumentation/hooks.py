@@ -9,7 +9,7 @@ import sys
 import types
 from collections.abc import Callable, Generator
 from functools import partial
-from types import CodeType, CoroutineType, FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, CoroutineType, FunctionType, MethodType
 from typing import Any
 
 from latchwork.instrumentation import attributes, calls, discovery, effects, footprint, models
@@ -18,7 +18,17 @@ from latchwork.instrumentation.footprint import perform
 from latchwork.memory import identity
 from latchwork.memory.access import access_item, journals, read_attribute, touch, write_attribute
 from latchwork.memory.heap import Flag
-from latchwork.memory.kinds import CLASS, CONTAINERS, DICT, ITERATOR, KINDS, LIST, LOCKS, TUPLE
+from latchwork.memory.kinds import (
+    CLASS,
+    CONTAINERS,
+    DICT,
+    ITERATOR,
+    KINDS,
+    LIST,
+    LOCKS,
+    TUPLE,
+    is_a,
+)
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import spinning
 from latchwork.scheduler.step import WHOLE, Site
@@ -29,13 +39,12 @@ Hook = Callable[..., Any]
 EDGES_MATTER = Flag()
 
 _PLAIN_CONTAINERS = frozenset({list, dict, set, collections.deque})
+_LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
 _SAMPLES: tuple[Any, ...] = ((), "", "é", b"", range(0), range(1 << 64))
 # A loop's own iterator over something that cannot change needs no record.
 _INERT_ITERATORS = frozenset(type(iter(sample)) for sample in _SAMPLES) | {tuple, range, str}
-_CONTAINER_ITERATORS = frozenset(
-    type(iter(sample))
-    for sample in ([], {}, {}.values(), {}.items(), set(), collections.deque())  # type: ignore[var-annotated]
-)
+_CONTAINERS: tuple[Any, ...] = ([], {}, {}.values(), {}.items(), set(), collections.deque())
+_CONTAINER_ITERATORS = frozenset(type(iter(sample)) for sample in _CONTAINERS)
 
 
 def get_attribute(site: Site, name: str) -> Hook:
@@ -203,7 +212,7 @@ def update(site: Site) -> Hook:
     def hook(target: object, operand: object) -> None:
         me = here.strand
         if me is not None:
-            formats = isinstance(target, str)
+            formats = is_a(target, str)
             perform(
                 me, site, footprint.NESTED if formats else footprint.ITEMS, (operand,), (target,)
             )
@@ -222,7 +231,7 @@ def match_class(site: Site) -> Hook:
 
 def meet_operand(operand: object) -> None:
     if here.strand is not None:
-        discovery.meet(operand if isinstance(operand, type) else type(operand))
+        discovery.meet(operand if is_a(operand, type) else type(operand))
 
 
 def function_edge(edge: str) -> Hook:
@@ -388,6 +397,8 @@ def call_unpacked(site: Site, reads: Site) -> Hook:
         if type(function) is FunctionType:
             discovery.prepare(function)
             return callee
+        if type(callee) is BuiltinFunctionType and callee.__name__ in _LOOK_AT_THEIR_CALLER:
+            return calls.resolve(me, site, callee, args if type(args) is tuple else ())
         return partial(calls.invoke, site, callee) if callable(callee) else callee
 
     return hook

@@ -190,7 +190,7 @@ class _Rewriter:
         return (
             name.startswith("DELETE_")
             or (name == "POP_TOP" and previous in _CALLS)
-            or (name.startswith("STORE_") and previous in _CONSTANTS)
+            or (name.startswith("STORE_") and (previous in _CONSTANTS or previous in _CALLS))
         )
 
     def entry(self) -> None:

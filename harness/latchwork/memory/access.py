@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Sequence
+from types import MethodType
 from typing import Any
 
 from latchwork.memory.journal import Journal
@@ -49,7 +50,6 @@ def read_attribute(me: Strand, site: Site, obj: object, field: str, on_class: bo
 def write_attribute(me: Strand, site: Site, obj: object, field: str) -> None:
     family = KINDS[type(obj)].family
     if family is LOCAL:
-        me.carrier.spent = True
         if me.probe is not None:
             me.probe.changed = True
         return
@@ -109,5 +109,10 @@ def see_order(me: Strand, container: Any, name: int) -> None:
     heap = me.heap
     if name not in heap.order_seen:
         heap.order_seen.add(name)
-        if type(container) is set and len(container) > 1 and str in map(type, container):
-            heap.string_set = heap.string_set or frames.place(sys._getframe())
+        if type(container) is set and len(container) > 1 and not heap.unstable_set:
+            if any(map(_hashes_by_chance, set(map(type, container)))):
+                heap.unstable_set = frames.place(sys._getframe())
+
+
+def _hashes_by_chance(cls: type) -> bool:
+    return cls in (str, bytes, MethodType) or cls.__hash__ is object.__hash__

@@ -5,6 +5,7 @@ import gc
 from typing import Any
 
 from latchwork.memory.access import journals
+from latchwork.scheduler.step import WORLD
 from latchwork.scheduler.strand import Strand
 
 Cache: Any = type(functools.lru_cache(len))
@@ -16,7 +17,7 @@ def note_use(me: Strand, cache: Any) -> int:
         journal.save(
             (id(cache), Cache),
             lambda: tuple(_entries(cache)),
-            functools.partial(_keep_only, cache),
+            functools.partial(_keep_only, me, cache),
         )
     return name
 
@@ -27,9 +28,11 @@ def _entries(cache: Any) -> dict[Any, Any]:
     return tables[-1]
 
 
-def _keep_only(cache: Any, keys: tuple[Any, ...]) -> None:
+def _keep_only(me: Strand, cache: Any, keys: tuple[Any, ...]) -> None:
     if not keys:
         cache.cache_clear()
     entries, kept = _entries(cache), set(map(id, keys))
     for key in [key for key in entries if id(key) not in kept]:
         entries.pop(key, None)
+    if len(entries) < len(keys):
+        me.heap.unsaved[id(cache)] = WORLD, f"the cache of {cache.__qualname__}"

@@ -41,8 +41,9 @@ class Heap:
         self.namespaces: set[int] = set()  # dictionaries whose items are also attributes
         self.insertions: dict[int, dict[tuple[int, Site], None]] = {}
         self.order_seen: set[int] = set()
-        self.string_set: str | None = None  # where an order that depends on the hash seed is used
+        self.unstable_set: str | None = None  # where an order that depends on the hash seed is used
         self.unsaved: dict[int, tuple[int, str]] = {}  # address -> (name, where it was changed)
+        self.mourners: list[object] = []  # weak references whose callbacks must run
         self._last_stranger = 0
         # An address must not be reused while it has a name: the object is watched, or else held.
         self._watched: dict[int, weakref.ref[Any]] = {}
@@ -128,5 +129,6 @@ class Heap:
 
     def close(self) -> None:
         self._watched.clear()
+        self.mourners.clear()
         self._held.clear()
         self.names.clear()

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from latchwork.memory.kinds import ATOMS, CLASS, DICT, KINDS, LIST, SET, class_attribute
+from latchwork.memory.kinds import ATOMS, CLASS, DICT, KINDS, LIST, SET, class_attribute, is_a
 
 ABSENT: Any = object()
 
@@ -44,7 +44,7 @@ class Journal:
     def save_attribute(self, obj: Any, name: str) -> None:
         kind = KINDS[type(obj)]
         slot = class_attribute(kind.cls, name)
-        if isinstance(slot, types.MemberDescriptorType | types.GetSetDescriptorType):
+        if is_a(slot, types.MemberDescriptorType | types.GetSetDescriptorType):
             self.save((id(obj), name), partial(_get_slot, slot, obj), partial(_set_slot, slot, obj))
         elif kind.family is CLASS:
             read = partial(vars(obj).get, name, ABSENT)

@@ -55,17 +55,21 @@ _IMMUTABLE_TYPE = 1 << 8
 _HEAP_TYPE = 1 << 9
 
 
+def is_a(obj: object, kinds: Any) -> bool:
+    """As `isinstance`, which may run a `__class__` property of the code under test."""
+    return issubclass(type(obj), kinds)
+
+
 def is_python_class(cls: type) -> bool:
     if cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) != _HEAP_TYPE:
         return False
     # Some extensions make mutable heap types, but those bring constructors or methods in C.
-    return (
-        not any(
-            isinstance(member, types.MethodDescriptorType | types.WrapperDescriptorType)
-            and member.__objclass__ is cls
-            for member in vars(cls).values()
-        )
-        and getattr(vars(cls).get("__new__"), "__self__", None) is not cls
+    return not any(
+        is_a(member, types.MethodDescriptorType | types.WrapperDescriptorType)
+        and member.__objclass__ is cls
+        for member in vars(cls).values()
+    ) and not (
+        type(new := vars(cls).get("__new__")) is types.BuiltinFunctionType and new.__self__ is cls
     )
 
 
@@ -103,14 +107,14 @@ class Kind:
         self.native: Any = next(base for base in cls.__mro__ if not is_python_class(base))
         self.family = _family(cls, self.native)
         self.weak = bool(cls.__weakrefoffset__)
-        self.finalised = isinstance(class_attribute(cls, "__del__"), types.FunctionType)
+        self.finalised = is_a(class_attribute(cls, "__del__"), types.FunctionType)
         self.met = False  # the methods that run implicitly are instrumented
         self.methods: dict[str, Any] = {}
         self._dict_slot = next(
             (
                 slot
                 for base in cls.__mro__
-                if isinstance(
+                if is_a(
                     slot := base.__dict__.get("__dict__"),
                     types.GetSetDescriptorType | types.MemberDescriptorType,
                 )

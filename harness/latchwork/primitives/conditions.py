@@ -11,15 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 from latchwork.instrumentation import discovery
+from latchwork.instrumentation.calls import invoke
 from latchwork.instrumentation.models import models_python
 from latchwork.memory.kinds import LOCKS
+from latchwork.memory.sharing import SHARING
 from latchwork.primitives import locks
 from latchwork.primitives.gates import deadline_for, seconds
+from latchwork.scheduler import frames
 from latchwork.scheduler.step import Gate, Step
-from latchwork.scheduler.strand import call_unobserved, current
+from latchwork.scheduler.strand import Strand, call_unobserved, current
 
 # Bits of the value of a free lock's gate.
 EMPTY, FULL, UNFINISHED = 2, 4, 8
+_DONE_CALLBACK = SHARING.named_site("done callback")
 _FUTURE = "concurrent.futures._base.Future"
 _CLOSED = {
     bit: (locks.HELD, *(state for state in range(0, 16, 2) if state & bit))
@@ -111,6 +115,21 @@ def _outcome(original: Any, future: Any, timeout: Any = None) -> Any:
         del future  # or the exception's traceback would make a cycle with it
 
 
+@models_python(f"{_FUTURE}.add_done_callback")
+def _add_done_callback(original: Any, future: Any, fn: Any) -> None:
+    def call_back(future: Any) -> None:
+        try:
+            invoke(_DONE_CALLBACK, fn, future)
+        except Exception as error:  # a future would only log it
+            me: Strand | None = current()
+            if me is None or not call_unobserved(frames.of_exception, error):
+                raise
+            me.execution.fail(me, error)
+
+    _gate(future, future._condition, _future_state)
+    discovery.observed(original)(future, call_back)
+
+
 def _follow(cls: str, methods: str, condition: str, state_of: Callable[[Any], int]) -> None:
     """The state must be known from the first use of the lock, whichever method that is."""
 
@@ -124,8 +143,7 @@ _follow("queue.Queue", "qsize empty full task_done shutdown", "not_empty", _queu
 _follow("threading", "Semaphore.release BoundedSemaphore.release", "_cond", _semaphore_state)
 _follow(
     _FUTURE,
-    "cancel cancelled running done add_done_callback set_running_or_notify_cancel set_result "
-    "set_exception",
+    "cancel cancelled running done set_running_or_notify_cancel set_result set_exception",
     "_condition",
     _future_state,
 )

@@ -7,6 +7,7 @@ Tasks, futures and the rest of asyncio are the real ones.
 import asyncio
 import contextvars
 import heapq
+import sys
 from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
@@ -18,7 +19,17 @@ from latchwork.primitives.interpreter import leave_the_model
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
 from latchwork.scheduler.clock import GRAIN, SECOND, TICK, TOLERANCE, Timing, nanoseconds
-from latchwork.scheduler.step import PICK, SELECT, WHOLE, WRITE_CLOCK, ZERO, Gate, Step
+from latchwork.scheduler.step import (
+    LOOK,
+    PICK,
+    SELECT,
+    SET_TIMER,
+    WHOLE,
+    WRITE_CLOCK,
+    ZERO,
+    Gate,
+    Step,
+)
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, here
 
 _CALLBACK = SHARING.named_site("event loop callback")
@@ -75,6 +86,7 @@ class Loop(asyncio.BaseEventLoop):
         self._runner: Strand | None = None
         self.tasks: dict[asyncio.Task[Any], None] = {}
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
+        self._offloads: list[Any] = []
         self.tasks_made = 0
         self.callbacks_run = 0
         call_unobserved(super().__init__)
@@ -127,14 +139,18 @@ class Loop(asyncio.BaseEventLoop):
     # Timers
 
     def time(self) -> float:
+        caller = sys._getframe(1).f_globals.get("__name__")
+        return self._time(SET_TIMER if caller == "asyncio.timeouts" else LOOK)
+
+    def _time(self, action: str) -> float:
         me = here.strand
-        elapsed = self._execution.clock.peek() if me is None else read_clock(me)
+        elapsed = self._execution.clock.peek() if me is None else read_clock(me, action)
         return (Origin.monotonic + elapsed) / SECOND
 
     def call_later(self, delay: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         if delay is None:
             raise TypeError("delay must not be None")
-        return self.call_at(self.time() + delay, callback, *args, context=context)
+        return self.call_at(self._time(SET_TIMER) + delay, callback, *args, context=context)
 
     def call_at(self, when: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         if when is None:
@@ -310,6 +326,11 @@ class Loop(asyncio.BaseEventLoop):
             return tasks.new_task(coro, loop=self, **options)
         return invoke(_CALLBACK, super().create_task, coro, **options)
 
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
+        future = invoke(_CALLBACK, super().run_in_executor, executor, func, *args)
+        self._offloads.append(future)
+        return future
+
     def task_states(self) -> tuple[Any, ...]:
         return tasks.states(self)
 
@@ -318,8 +339,8 @@ class Loop(asyncio.BaseEventLoop):
 
     def unobserved_failure(self) -> BaseException | None:
         if self._exception_handler is None:
-            for task in self.tasks:
-                if task.done() and task._log_traceback:  # type: ignore[attr-defined]
+            for task in [*self.tasks, *self._offloads]:
+                if task.done() and task._log_traceback:
                     return task.exception()
         return None
 
@@ -328,7 +349,7 @@ class Loop(asyncio.BaseEventLoop):
             tasks.discard(task)
         self._closed = True
         self._reading = None
-        for leftovers in (self.tasks, self.to_cancel, self._ready, self._timers):
+        for leftovers in (self.tasks, self._offloads, self.to_cancel, self._ready, self._timers):
             leftovers.clear()
 
     def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:  # type: ignore[override]

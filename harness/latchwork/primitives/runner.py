@@ -15,8 +15,9 @@ _SITE = SHARING.named_site("asyncio.run")
 
 def run_to_completion(main: Coroutine[Any, Any, Any], loop: Any = None) -> None:
     """As `asyncio.run`, but with no turn of the loop for clean-up that has nothing to do."""
-    loop = loop or Loop()
-    task = loop.create_task(main)
+    is_program, loop = loop is None, loop or Loop()
+    task = loop.create_task(main, name=None if is_program else "event loop")
+    loop.tasks_made -= not is_program  # tasks keep the numbers that they have under `explore`
     task.add_done_callback(_end_if_raised)
     invoke(_SITE, loop.run_until_complete, task)
     left = [task for task in loop.tasks if not task.done()]

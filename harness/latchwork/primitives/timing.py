@@ -1,13 +1,16 @@
 """`time.sleep` and the clocks, on virtual time."""
 
+import datetime
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
-from latchwork.instrumentation.models import models_native
+from latchwork.instrumentation.models import models_method, models_native
 from latchwork.primitives.gates import seconds
+from latchwork.scheduler import frames
 from latchwork.scheduler.clock import SECOND
-from latchwork.scheduler.step import NEVER, READ_CLOCK, WRITE_CLOCK, ZERO, Step
+from latchwork.scheduler.step import LOOK, NEVER, READ_CLOCK, WRITE_CLOCK, ZERO, Step
 from latchwork.scheduler.strand import Strand, current
 
 # These only work out how long is left to wait, or stamp a record, so their reads may commute.
@@ -27,40 +30,91 @@ class Origin:
         cls.monotonic = (time.monotonic_ns() // SECOND + 1) * SECOND
 
 
-def read_clock(me: Strand) -> int:
+def read_clock(me: Strand, action: str = LOOK) -> int:
+    """`action` is SET_TIMER where the reading serves only to work out a deadline."""
     execution = me.execution
     clock = execution.clock
     clock.was_read = True
-    step = Step("read the clock", WRITE_CLOCK, offer=me.loop.stalls if me.loop else list)
+    step = Step(action, WRITE_CLOCK, offer=me.loop.stalls if me.loop else list)
     execution.step(me, step)
     if clock.reading > clock.now + _DRIFT:
         clock.jump(clock.reading)
         execution.gap = "a loop reads the clock so often that the reads alone make time pass"
     reading = clock.read()
+    clock.looks += action == LOOK
     if me.loop:
         me.loop.note_reading(step, reading)
     return reading
 
 
-def _clock(wall: bool, in_seconds: bool) -> Callable[[], float]:
-    def read() -> float:
-        me = current()
-        if sys._getframe(1).f_globals.get("__name__") in _INTERNAL_READERS:
-            clock = me.execution.clock
-            clock.was_read = True
-            me.execution.sync(me, Step("read the clock", READ_CLOCK))
-            elapsed = clock.peek() + 1  # a wait must not seem to have ended a rounding error early
-        else:
-            elapsed = read_clock(me)
-        value = elapsed + (Origin.wall if wall else Origin.monotonic)
-        return value / SECOND if in_seconds else value
-
-    return read
+def _elapsed() -> int:
+    me, caller = current(), frames.outside_engine(sys._getframe())
+    if caller is not None and caller.f_globals.get("__name__") in _INTERNAL_READERS:
+        me.execution.clock.was_read = True
+        me.execution.sync(me, Step("check a deadline", READ_CLOCK))
+        return me.execution.clock.peek()
+    return read_clock(me)
 
 
-for _name in ("time", "monotonic", "perf_counter"):
-    models_native(f"time.{_name}")(_clock(_name == "time", True))
-    models_native(f"time.{_name}_ns")(_clock(_name == "time", False))
+@models_native("time.time_ns")
+def _wall_ns() -> int:
+    return Origin.wall + _elapsed()
+
+
+@models_native("time.time")
+def _wall() -> float:
+    return _wall_ns() / SECOND
+
+
+@models_native("time.monotonic_ns", "time.perf_counter_ns")
+def _monotonic_ns() -> int:
+    return Origin.monotonic + _elapsed()
+
+
+@models_native("time.monotonic", "time.perf_counter")
+def _monotonic() -> float:
+    return _monotonic_ns() / SECOND
+
+
+@models_native("time.clock_gettime_ns")
+def _named_clock_ns(clock: int, /) -> int:
+    if clock == time.CLOCK_REALTIME:
+        return _wall_ns()
+    return _monotonic_ns() if clock == time.CLOCK_MONOTONIC else time.clock_gettime_ns(clock)
+
+
+@models_native("time.clock_gettime")
+def _named_clock(clock: int, /) -> float:
+    return _named_clock_ns(clock) / SECOND
+
+
+def _defaulting_to_now(convert: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda when=None, /: convert(_wall() if when is None else when)
+
+
+for _name in ("localtime", "gmtime", "ctime"):
+    models_native(f"time.{_name}")(_defaulting_to_now(getattr(time, _name)))
+
+
+@models_native("time.strftime")
+def _format(pattern: str, when: Any = None, /) -> str:
+    return time.strftime(pattern, time.localtime(_wall()) if when is None else when)
+
+
+@models_method(datetime.datetime, "now")
+def _now(cls: Any, tz: Any = None) -> Any:
+    return cls.fromtimestamp(_wall(), tz)
+
+
+@models_method(datetime.datetime, "today")
+@models_method(datetime.date, "today")
+def _today(cls: Any) -> Any:
+    return cls.fromtimestamp(_wall())
+
+
+@models_method(datetime.datetime, "utcnow")
+def _utc_now(cls: Any) -> Any:
+    return _now(cls, datetime.UTC).replace(tzinfo=None)
 
 
 @models_native("time.sleep")
@@ -69,8 +123,7 @@ def _sleep(length: float, /) -> None:
         raise ValueError("sleep length must be non-negative")
     me = current()
     if length:
-        me.execution.step(
-            me, Step("sleep", (), NEVER, ZERO, me.execution.deadline_after(me, length))
-        )
+        deadline = me.execution.deadline_after(me, length)
+        me.execution.step(me, Step("sleep", (), NEVER, ZERO, deadline))
     else:
         me.execution.step(me, Step("yield"))

@@ -1,9 +1,12 @@
 """Rewrites a found failure as a script, which outlives refactoring as a token does not."""
 
 import itertools
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from latchwork.instrumentation.calls import invoke
+from latchwork.memory.sharing import SHARING
 from latchwork.report.narrator import Event
 from latchwork.scripts.latches import Latch, short_name
 from latchwork.scripts.script import Script, follow
@@ -12,12 +15,17 @@ from latchwork.search.shrinker import signature
 
 MAX_ATTEMPTS = 24
 MAX_STEPS = 20_000
+_SITE = SHARING.named_site("script")
 
 Move = tuple[str, str, Latch | None]  # a method of Script, with its arguments
 
 
+_OTHERS_RUN: Move = "sleep", "", None
+
+
 def _party(lane: str, program: str) -> str:
-    return "main" if lane == program else lane.partition(" (")[0]
+    name = lane.partition(" (")[0]
+    return "main" if name == program else name
 
 
 def _latch(events: Sequence[Event], since: int, index: int) -> Latch:
@@ -46,14 +54,16 @@ def _candidates(events: Sequence[Event], program: str) -> Iterator[list[Move]]:
         first, second = _party(delay.lane, program), _party(delay.successor, program)
         for edge in _edges_near(events, delay.lane, at, 6):
             yield [("run", first, _latch(events, 0, edge)), ("run", second, None)]
+            yield [("run", first, _latch(events, 0, edge)), _OTHERS_RUN]
         yield [("hold", first, None), ("run", second, None)]
+        yield [("hold", first, None), _OTHERS_RUN]
     elif not delays:
         lanes = list(dict.fromkeys(event.lane for event in events if event.action == "resume"))
         for edge, event in reversed(list(enumerate(events))):
             if event.code is not None and event.lane in lanes:
                 held: Move = "hold", _party(event.lane, program), _latch(events, 0, edge)
                 for other in lanes:
-                    if other not in (event.lane, program):
+                    if other != event.lane and _party(other, program) != "main":
                         yield [held, ("run", _party(other, program), None)]
 
 
@@ -70,20 +80,26 @@ def find_script(
             script.start("main", function)
             script.release("main")
             for method, party, latch in moves:
-                getattr(script, method)(party, latch)
+                if method == "sleep":
+                    invoke(_SITE, time.sleep, session.stall)
+                else:
+                    getattr(script, method)(party, latch)
 
         execution, error = follow(session, direct)
         if error is None and signature(execution) == wanted:
-            return _source(name, moves)
+            return _source(name, moves, session.stall)
         steps += len(execution.steps)
         if steps > MAX_STEPS or execution.cut:
             break
     return None
 
 
-def _source(name: str, moves: list[Move]) -> str:
+def _source(name: str, moves: list[Move], stall: float) -> str:
     lines = [f'script.start("main", {name})', 'script.release("main")']
     for method, party, latch in moves:
+        if method == "sleep":
+            lines.append(f"time.sleep({stall})  # virtual time, in which the others run")
+            continue
         keyword = "until" if method == "run" else "at"
         where = "" if latch is None else f", {keyword}=latchwork.{latch}"
         lines.append(f"script.{method}({_quoted(party)}{where})")

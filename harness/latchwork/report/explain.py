@@ -29,11 +29,16 @@ _SHOWN = {
     "get": "gets",
     "try to get": "tries to get",
     "resume": "resumes",
+    "take a permit": "acquires",
 }
 _WAITS = {
     "acquire": "waits for a lock",
     "wait for an event": "waits for an event that nobody will set",
     "get": "waits for an item",
+    "put": "waits for room in a queue",
+    "join a queue": "waits for a queue's items to be done",
+    "take a permit": "waits for a semaphore",
+    "get a result": "waits for a future",
     SELECT: "has nothing left to run",
 }
 
@@ -49,10 +54,11 @@ def explain(execution: Execution, narrator: Narrator | None) -> Explanation:
         if fault.kind == "livelock":
             message = "a loop waits for a change that nothing can make"
     remarks = []
-    if execution.heap.string_set and os.environ.get("PYTHONHASHSEED", "random") == "random":
+    if execution.heap.unstable_set:
         remarks.append(
-            f"The code uses the order of a set of strings ({execution.heap.string_set}). "
-            "Set PYTHONHASHSEED and search again for a token that replays in any process."
+            f"The code uses the order of a set of strings or functions at "
+            f"{execution.heap.unstable_set}, which can differ in another process. For strings, "
+            "search and replay with the same PYTHONHASHSEED."
         )
     steps = [] if narrator is None else _abridged(list(_lines(narrator.events)))
     return Explanation(fault.kind, message, steps, where, remarks)
@@ -154,13 +160,16 @@ def _lines(events: Sequence[Event]) -> Iterator[Line]:
     contested = _contested(events)
     current: tuple[str, Place | None] | None = None
     actions: dict[str, None] = {}
+    first_lane = next((event.lane for event in events if event.action == "access"), "")
+    alone = True  # what the first thread sets up before anyone else runs is no part of a race
     for event in [*events, Event("", None, "preempted")]:
         note, done = "", []
         if event.action == "preempted":
             note = f"delayed while {event.successor} runs"
         elif event.step is not None:
             note = _stall(event)
-        if event.action == "access":
+        alone = alone and (event.lane == first_lane or event.action != "access") and not note
+        if event.action == "access" and not alone:
             done = [_describe_access(*a) for a in event.accesses if a[:2] in contested]
         elif event.action in _SHOWN and event.place is not None:
             timed_out = event.step is not None and event.step.before in event.step.closed

@@ -34,7 +34,13 @@ class Event:
 
 
 def lane_of(strand: Strand) -> str:
-    return strand.name if strand.task is None else str(strand.task.get_name())
+    return strand.name if strand.task is None else _task_lane(strand.task)
+
+
+def _task_lane(task: Any) -> str:
+    """Named as threads are: "Task-2 (stream)"."""
+    name, code = str(task.get_name()), getattr(task.get_coro(), "cr_code", None)
+    return f"{name} ({code.co_name})" if code and name.startswith("Task-") else name
 
 
 def _place(frame: FrameType | None) -> Place | None:
@@ -103,7 +109,7 @@ class Narrator(Replay):
         return chosen
 
     def withholds(self, me: Strand, task: Any, handle: object) -> bool:
-        self._add(Event(task.get_name(), _suspended_at(task), "resume"))
+        self._add(Event(_task_lane(task), _suspended_at(task), "resume"))
         return False
 
     def passes(self, me: Strand, edge: str, place: CodeType | str, can_suspend: bool) -> bool:

@@ -25,7 +25,16 @@ def nanoseconds(seconds: float) -> int:
 
 
 class Clock:
-    __slots__ = ("allowance", "closest", "horizon", "now", "reading", "short_total", "was_read")
+    __slots__ = (
+        "allowance",
+        "closest",
+        "horizon",
+        "looks",
+        "now",
+        "reading",
+        "short_total",
+        "was_read",
+    )
 
     def __init__(self, stall: float) -> None:
         self.allowance = nanoseconds(stall) + TOLERANCE if stall else 0
@@ -33,6 +42,7 @@ class Clock:
         self.horizon = self.allowance  # how far stalls can still take the clock
         self.reading = 0
         self.was_read = False
+        self.looks = 0  # reads whose value the program gets to see
         self.short_total = 0  # the sum of the waits that a stall could outlast
         self.closest = math.inf  # how near the horizon came to a longer wait
 

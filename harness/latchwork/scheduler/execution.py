@@ -11,16 +11,18 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from latchwork.errors import Violation
+from latchwork.memory import thread_locals
 from latchwork.memory.heap import Heap
 from latchwork.scheduler import frames
 from latchwork.scheduler.carriers import Carriers, closed_latch
-from latchwork.scheduler.clock import SECOND, Clock, Timing, nanoseconds
+from latchwork.scheduler.clock import GRAIN, SECOND, TOLERANCE, Clock, Timing, nanoseconds
 from latchwork.scheduler.step import (
     FOREVER,
     IDLE,
     PICK,
     READ_CLOCK,
     SELECT,
+    SET_TIMER,
     THREADS,
     WRITE_CLOCK,
     Step,
@@ -30,7 +32,8 @@ from latchwork.scheduler.strand import Abort, Strand, call_unobserved, here
 if TYPE_CHECKING:
     from latchwork.strategies.base import Strategy
 
-MAX_STEPS = 100_000
+MAX_RECORDED_STEPS = 20_000  # the order of n steps takes n * n bits
+MAX_STEPS = 200_000
 MAX_STEPS_AFTER_EXIT = 2_000  # for daemon threads that never come to rest
 MAX_TIME = 100 * 365 * 86_400 * SECOND
 
@@ -59,6 +62,9 @@ class Execution:
         self.by_key: dict[int, Strand] = {}
         self.live: list[Strand] = []
         self.steps: list[Step] = []
+        self.timers: list[tuple[Step, int, int]] = []  # set by, set at, deadline
+        self.request: Callable[[], Any] | None = None
+        self.answer: Any = None
         self.loops: list[Any] = []
         self.started: list[Any] = []  # Thread objects
         self.threaded = False
@@ -66,6 +72,7 @@ class Execution:
         self.over = False
         self.done = closed_latch()  # opened whenever control returns to the supervisor
         self.max_steps = MAX_STEPS
+        self.next_limit = MAX_RECORDED_STEPS
         self.fault: Fault | None = None
         self.gap: str | None = None  # why this execution cannot count towards a proof
         self.cut = False  # it was ended before the program had
@@ -109,6 +116,8 @@ class Execution:
             except BaseException as error:
                 self.fail(me, error)
             me.streak = 0
+            if me.locals_used:
+                thread_locals.drop_values(me)
             self.step(me, Step("exit", (*me.ended.write, (THREADS, me.key, True)), me.ended))
         except Abort:
             pass
@@ -151,10 +160,30 @@ class Execution:
         return True
 
     def deadline_after(self, me: Strand, seconds: float) -> int:
-        self.sync(me, Step("set a timer", READ_CLOCK if self.timing else ()))
-        deadline = self.clock.peek() + nanoseconds(seconds)
+        step = Step(SET_TIMER, READ_CLOCK if self.timing else (), offer=list)
+        self.sync(me, step)
+        # One grain late, so that a wait never seems to have ended a rounding error too soon.
+        deadline = self.clock.peek() + nanoseconds(seconds) + GRAIN
         self.clock.note_timer(deadline)
+        self.timers.append((step, self.clock.now, deadline))
         return deadline
+
+    def offer_gaps(self) -> None:
+        """Add the stalls before a thread's timer that put it just behind another thread's.
+
+        Only a look at the clock tells these from a stall after the timer, so this waits for one.
+        """
+        timers = [timer for timer in self.timers if hasattr(timer[0], "thread")]
+        for step, now, deadline in timers:
+            if deadline - now <= self.clock.allowance or self.timing == Timing.TIGHT:
+                targets = {
+                    now + other - deadline + GRAIN
+                    for rival, set_at, other in timers
+                    if rival.thread != step.thread
+                    and set_at <= now
+                    and other > deadline + TOLERANCE
+                }
+                step.options = sorted(target for target in targets if target <= step.horizon)
 
     def can_take(self, strand: Strand) -> bool:
         """Whether a strategy may choose this strand, if need be by stalling the others."""
@@ -178,8 +207,7 @@ class Execution:
             if usual is None:
                 self.over = True
                 return None
-            if len(steps) >= self.max_steps:
-                self.stop("an execution reached the step limit while still making progress")
+            if len(steps) >= self.next_limit and not self._within_limits():
                 return None
             chosen = self.strategy.choose(self, me, usual)
             step = chosen.pending
@@ -202,6 +230,22 @@ class Execution:
         self.running = chosen
         return chosen
 
+    def _within_limits(self) -> bool:
+        if len(self.steps) >= self.max_steps:
+            self.stop("an execution reached the step limit while still making progress")
+            return False
+        # Let a long execution run on to its checks, with switches at synchronisation alone.
+        self.next_limit = self.max_steps
+        for strand in self.live:
+            strand.recording = False
+        if self.threaded:
+            self.gap = f"an execution has more than {MAX_RECORDED_STEPS} steps"
+        return True
+
+    def limit_steps(self, limit: int) -> None:
+        self.max_steps = min(self.max_steps, limit)
+        self.next_limit = min(self.next_limit, limit)
+
     def _pass_time(self, chosen: Strand, step: Step) -> None:
         clock = self.clock
         if step.gate.value in step.closed:
@@ -211,8 +255,9 @@ class Execution:
         if step.offer:
             step.options, step.offer = step.offer(), None
             step.choice = self.strategy.pick(self, chosen, step)
-            if step.action != PICK:
+            if step.choice and step.action != PICK:
                 clock.now = max(clock.now, min(step.choice, clock.horizon))
+                step.accesses = (*step.accesses, *WRITE_CLOCK)
         step.barrier = self._jumped_barrier or (
             self.timing == Timing.TIGHT and clock.now > step.now
         )
@@ -241,7 +286,7 @@ class Execution:
             deadline = FOREVER if sleeper is None else sleeper.pending.deadline
             if all(strand.daemon or strand.pending.action == IDLE for strand in self.live):
                 # The interpreter could exit now, unless a stall lets a daemon's timer fire first.
-                self.max_steps = min(self.max_steps, len(self.steps) + MAX_STEPS_AFTER_EXIT)
+                self.limit_steps(len(self.steps) + MAX_STEPS_AFTER_EXIT)
                 return sleeper if deadline <= self.clock.horizon else None
             if deadline == FOREVER:
                 if spinner is not None:
@@ -305,6 +350,15 @@ class Execution:
             self.done.release()
             me.latch.acquire()
         raise Abort
+
+    def ask_supervisor(self, me: Strand, request: Callable[[], Any]) -> Any:
+        """Have the thread that started the search make a call."""
+        self.request = request
+        self.done.release()
+        me.latch.acquire()
+        if self.over:
+            raise Abort
+        return self.answer
 
     def frame_of(self, strand: Strand) -> FrameType | None:
         return sys._current_frames().get(strand.carrier.ident) if strand.begun else None

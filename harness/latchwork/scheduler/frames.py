@@ -1,6 +1,7 @@
 """Finds the frames that users care about."""
 
 import os
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
@@ -85,3 +86,11 @@ def of_task(task: Any) -> Iterator[FrameType]:
     while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
         yield frame
         awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+
+
+def called_by_user() -> bool:
+    """False for the standard library's own bookkeeping. Weak collections count as their user."""
+    frame = outside_engine(sys._getframe())
+    while frame is not None and frame.f_code.co_filename.endswith(("weakref.py", "weakrefset.py")):
+        frame = frame.f_back
+    return frame is not None and not is_stdlib(frame.f_code.co_filename)

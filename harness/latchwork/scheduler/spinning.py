@@ -25,14 +25,19 @@ class Probe:
         self.journal = Journal()
         self.first_name = me.last_name  # what is born during the pass is not state
         self.first_step = len(me.execution.steps)
-        self.reading = me.execution.clock.reading
-        self.now = me.execution.clock.now
+        self.looks = me.execution.clock.looks
+        self.time = me.execution.clock.peek()
+        self.lock_depth = _lock_depth(me)
         self.children = me.children
         self.changed = False
         self.patience = 200  # passes of other loops before the watched one counts as left
         self.tasks_changed = False
         self.callbacks = me.loop and me.loop.callbacks_run
         self.tasks = me.loop and me.loop.task_states()
+
+
+def _lock_depth(me: Strand) -> int:
+    return sum(gate.depth for gate in me.heap.gates.values() if gate.owner is me)
 
 
 def for_loop_advanced(probe: Probe, frame: FrameType, depth: int, can_suspend: bool) -> None:
@@ -82,9 +87,15 @@ def _made_progress(me: Strand, probe: Probe) -> bool:
         return True
     before: dict[str, Any] = probe.locals
     after = dict(probe.frame.f_locals)
-    if me.execution.clock.reading != probe.reading:
-        before = {k: v for k, v in before.items() if type(v) is not float}
-        after = {k: v for k, v in after.items() if type(v) is not float}
+    clock = me.execution.clock
+    if clock.looks != probe.looks:
+        # A variable that only follows the clock is no progress.
+        passed = (clock.peek() - probe.time) / SECOND * 1.01 + 1e-6
+        for name, value in before.items():
+            if type(value) is type(after.get(name)) is float and abs(after[name] - value) <= passed:
+                after[name] = value
+    if _lock_depth(me) != probe.lock_depth:
+        return True
     if not same(tuple(before.items()), tuple(after.items())):
         return True
     if me.loop and me.loop.callbacks_run != probe.callbacks:
@@ -106,7 +117,7 @@ def _wait(me: Strand, probe: Probe) -> None:
     alarm = FOREVER
     if me.loop and me.loop.callbacks_run != probe.callbacks:
         alarm = min(me.loop.deadlines(), default=FOREVER)
-    if clock.reading != probe.reading:
+    if clock.looks != probe.looks:
         alarm = min(alarm, clock.peek() + min(me.streak, 50) * SECOND // 1000)
     me.waits_for_time = alarm != FOREVER
 

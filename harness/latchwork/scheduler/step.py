@@ -7,10 +7,13 @@ from typing import Any
 # names that are the same in every schedule; others have negative ones, which are not.
 Access = tuple[int, Hashable, bool]
 WHOLE = ...
-CLOCK, CLASSES, THREADS, WORLD, CALLS, RETURNS = range(1, 7)
+CLOCK, CLASSES, THREADS, WORLD, CALLS, RETURNS, DEATHS = range(1, 8)
 
 FOREVER = 1 << 200
 PICK = "pick"
+START = "start a thread"
+LOOK = "read the clock"
+SET_TIMER = "set a timer"
 IDLE = "wait for work"  # a pool worker that would not keep the interpreter alive
 SELECT = "wait for events"  # an event loop between two iterations
 WRITE_CLOCK: tuple[Access, ...] = ((CLOCK, WHOLE, True),)

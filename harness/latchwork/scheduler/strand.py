@@ -84,6 +84,7 @@ class Strand:
         self.recording = execution.threaded or execution.strategy.records_everything
         self.constructing: type | None = None
         self.granted: Gate | None = None  # a lock taken for it, ahead of its own call
+        self.locals_used: dict[int, Any] = {}
         self.watches: list[Any] = []
         self.loop: Any = None  # the event loop that it is running
         self.task: Any = None

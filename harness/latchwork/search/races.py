@@ -9,10 +9,11 @@ from collections.abc import Hashable, Sequence
 
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler.step import CLASSES, WHOLE, Site, Step
+from latchwork.scheduler.step import CLASSES, START, WHOLE, Site, Step
 from latchwork.strategies.order import Order
 
 _NEVER_ORDERED = 1 << 30
+_ALWAYS_A_STEP = Site(0)
 
 
 class Lessons:
@@ -33,7 +34,7 @@ class Lessons:
                     fields.add((name, field))
                     if writers.setdefault(name, thread) != thread:
                         writers[name] = 0
-            if step.site is not None:
+            if step.site is not None or step.action == START:
                 for name, field, write in step.accesses:
                     if write:
                         fields.add((name, field))
@@ -56,7 +57,7 @@ class Lessons:
             elif field is not None and not field:
                 SHARING.watch(field)
                 self.missed_reads = True
-            elif key is WHOLE and name in heap.namespaces and not SHARING.watching_all:
+            elif not SHARING.watching_all and key is WHOLE and name in heap.namespaces:
                 SHARING.watch_all()
                 self.missed_reads = True
 
@@ -65,8 +66,9 @@ class Lessons:
         history: dict[int, dict[Hashable, dict[tuple[int, Site, bool], int]]] = {}
         for index, step in enumerate(steps):
             accesses = [(*access, False) for access in step.segment if access[0] in contested]
-            if step.site is not None:
-                accesses += [(*a, step.site, True) for a in step.accesses if a[0] in contested]
+            if step.site is not None or step.action == START:
+                site = step.site or _ALWAYS_A_STEP
+                accesses += [(*a, site, True) for a in step.accesses if a[0] in contested]
             if not accesses:
                 continue
             thread, past = step.thread, order.before[index]

@@ -3,27 +3,23 @@
 import random
 import time
 from collections.abc import Callable
+from functools import partial
 
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
 from latchwork.search.races import Lessons
 from latchwork.search.session import Session
 from latchwork.strategies.base import Strategy
 from latchwork.strategies.dpor import Dpor
 from latchwork.strategies.order import Order
-from latchwork.strategies.sampling import PartialOrderSampling, Pct
+from latchwork.strategies.sampling import PartialOrderSampling, Pct, StallOnce
 
 SAMPLE_EVERY = 6
-MAX_ANALYSED_STEPS = 20_000  # the order of n steps takes n * n bits
+LONG = 2_000  # steps; DPOR will not get far in such a program, so sampling gets half the turns
 EXTRA_SAMPLES = 200  # once DPOR has ended without a proof
 MAX_DIVERGENCES = 3
+MAX_LONE_STALLS = 30
 CONFIRMATIONS = 3
-
-
-def analyse(execution: Execution) -> tuple[Order, Lessons]:
-    steps = execution.steps[:MAX_ANALYSED_STEPS]
-    order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
-    return order, Lessons(steps, execution.heap, order)
 
 
 class Searcher:
@@ -32,97 +28,118 @@ class Searcher:
         self.gap: str | None = None  # why no proof is possible
         self.failed: Execution | None = None
         self.proved = False
+        self.dpor = Dpor()
         self._on_end = on_end
-        self._dpor = Dpor()
         self._draw = random.Random(session.seed).random
+        self._max_schedules = 0.0
         self._turns = 0
         self._longest = 1
+        self._looks = 0  # at the clock, in any one execution
         self._divergences = 0
         self._has_choices = False
         self._given_up = False
-        self._usual_passed = False
-        self._usual_shape: object = None
+        self._first_shape: object = None
 
     def search(self, max_schedules: float) -> None:
-        session, samples_left = self.session, EXTRA_SAMPLES
-        while session.executions < max_schedules and self.failed is None and not self._given_up:
-            if session.executions and time.monotonic() > session.deadline:
-                return
+        self._max_schedules = max_schedules
+        while self._may_go_on() and not self.dpor.exhausted:
             self._turns += 1
-            if not self._dpor.exhausted:
-                self._run(self._dpor if self._turns % SAMPLE_EVERY else self._sampler())
-            elif self.gap is not None and samples_left and self._has_choices:
-                samples_left -= 1
-                self._run(self._sampler())
-            else:
-                break
-        if self._dpor.exhausted and self.gap is None and self.failed is None:
-            self._confirm(max_schedules)
+            every = 2 if self._longest > LONG else SAMPLE_EVERY
+            self.run(self.dpor if self._turns % every else self._sampler())
+        # A lone long stall is not among those that a proof covers, but it expires entries.
+        extras: list[Callable[[], object]] = [
+            partial(self._execute, StallOnce(look))
+            for look in range(min(self._looks, MAX_LONE_STALLS))
+        ]
+        if self.gap is not None:
+            extras += [lambda: self.run(self._sampler())] * EXTRA_SAMPLES * self._has_choices
+        elif self.session.lasting_change:
+            extras += [self._confirm] * CONFIRMATIONS
+        for extra in extras:
+            if not self._may_go_on():
+                return
+            extra()
+        self.proved = self.dpor.exhausted and self.gap is None and not self._given_up
+
+    def _may_go_on(self) -> bool:
+        session = self.session
+        return not (
+            self.failed is not None
+            or self._given_up
+            or session.executions >= self._max_schedules
+            or (session.executions and time.monotonic() > session.deadline)
+        )
 
     def blames_leftover_state(self) -> bool:
         """Whether the usual schedule, which passed, now fails: then the failure is the search's."""
-        session = self.session
-        if not (self._usual_passed and session.lasting_change):
+        if self._first_shape is None or not self.session.lasting_change:
             return False
-        if session.run(Strategy()).fault is None:
+        if self.session.run(Strategy()).fault is None:
             return False
-        self.gap = None
+        self.gap, self.proved = None, False
         self._note_divergence(None)
         return True
 
     def _sampler(self) -> Strategy:
-        if self._draw() < 0.5:
+        if self._turns == 2 or self._draw() < 0.5:
             return PartialOrderSampling(self._draw)
         return Pct(self._draw, self._longest)
 
-    def _run(self, strategy: Strategy) -> None:
-        session, dpor = self.session, self._dpor
+    def _execute(self, strategy: Strategy) -> Execution | None:
+        """Returns the execution if there is anything to learn from it."""
+        session = self.session
         exact_waits = session.exact_waits
         execution = session.run(strategy, self._on_end)
-        steps = execution.steps
-        self._longest = max(self._longest, len(steps))
         if execution.fault is not None:
             self.failed = execution
-            return
-        if execution.redo:
-            dpor.diverged_at = None
+        elif execution.redo:
+            self.dpor.diverged_at = None
             if session.exact_waits != exact_waits:
-                self._dpor = Dpor()
-            return
-        if execution.cut and (execution.outside or session.timed_out):
+                self._start_over()
+        elif execution.cut and (execution.outside or session.timed_out):
             self._given_up = True
-            self.gap = self.gap if session.timed_out else execution.gap
+            self.gap = execution.gap if execution.outside else self.gap
+        else:
+            self.gap = self.gap or execution.gap
+            self._first_shape = self._first_shape or _shape(execution)
+            return execution
+        return None
+
+    def run(self, strategy: Strategy) -> None:
+        execution = self._execute(strategy)
+        if execution is None:
             return
-        self.gap = self.gap or execution.gap
-        self._usual_passed = True  # it comes first
+        session, steps = self.session, execution.steps
+        self._longest = max(self._longest, len(steps))
+        self._looks = max(self._looks, execution.clock.looks)
+        self._has_choices = self._has_choices or execution.threaded or any(s.options for s in steps)
+        if execution.threaded and len(steps) > MAX_RECORDED_STEPS:
+            execution.left_waiting, steps = (), steps[:MAX_RECORDED_STEPS]
 
         order, start_over, missed_reads = None, False, False
         if execution.threaded:
-            order, lessons = analyse(execution)
+            order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
+            lessons = Lessons(steps, execution.heap, order)
             start_over, missed_reads = lessons.new_conflicts, lessons.missed_reads
-            if len(steps) > MAX_ANALYSED_STEPS:
-                self.gap = self.gap or f"an execution has more than {MAX_ANALYSED_STEPS} steps"
-                execution.left_waiting, steps = (), steps[:MAX_ANALYSED_STEPS]
-        self._has_choices |= execution.threaded or any(step.options for step in steps)
         timing = execution.clock.timing_needed()
         if timing > session.timing:
             session.timing, start_over = timing, True
-        if strategy is dpor and not start_over:
-            start_over = self._diverged(execution)
-
-        if start_over:
-            self._dpor = Dpor()
-            self._dpor.exhausted = self._divergences >= MAX_DIVERGENCES
-        elif strategy is dpor and not missed_reads:
-            if not dpor.guide:
-                self._usual_shape = _shape(execution)
-            dpor.learn(execution, steps, order)
+        if start_over or (strategy is self.dpor and self._diverged(execution)):
+            self._start_over()
+        elif strategy is self.dpor and not missed_reads:
+            if execution.clock.looks:
+                execution.offer_gaps()
+            self.dpor.learn(execution, steps, order)
         if execution.threaded:
             for step in execution.steps:
                 del step.segment
 
+    def _start_over(self) -> None:
+        self.dpor = Dpor()
+        self.dpor.exhausted = self._divergences >= MAX_DIVERGENCES
+
     def _diverged(self, execution: Execution) -> bool:
-        dpor = self._dpor
+        dpor = self.dpor
         if dpor.diverged_at is None and len(execution.steps) >= len(dpor.guide):
             unstable = dpor.unstable_sites(execution.steps)
             for site in unstable:
@@ -144,21 +161,17 @@ class Searcher:
             reason += f"; state changed at {self.session.lasting_change} cannot be reset"
         self.gap = self.gap or reason
 
-    def _confirm(self, max_schedules: float) -> None:
+    def _confirm(self) -> None:
         """State that could not be reset allows a proof only if it makes no difference."""
-        session = self.session
-        for _ in range(CONFIRMATIONS if session.lasting_change else 0):
-            if session.executions >= max_schedules:
-                return
-            execution = session.run(Strategy(), self._on_end)
-            if execution.fault is not None:
-                self.failed = execution
-                return
-            self.gap = self.gap or execution.gap
-            if _shape(execution) != self._usual_shape and not execution.redo:
-                self._note_divergence(None)
-        self.proved = self.gap is None
+        execution = self._execute(Strategy())
+        if execution is not None and _shape(execution) != self._first_shape:
+            self._note_divergence(None)
 
 
 def _shape(execution: Execution) -> object:
-    return [(step.thread, step.action, step.site) for step in execution.steps]
+    """What an execution did, in terms that do not depend on what the search has learnt."""
+    writers = {site for step in execution.steps for _, _, write, site in step.segment if write}
+    for step in execution.steps:
+        if step.site is not None and any(write for _, _, write in step.accesses):
+            writers.add(step.site)
+    return [(step.thread, step.action) for step in execution.steps if step.site is None], writers

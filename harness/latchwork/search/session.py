@@ -126,36 +126,40 @@ class Session:
 
     def _call(self) -> None:
         result = invoke(_TARGET, self.function)
-        if isinstance(result, CoroutineType):
+        if type(result) is CoroutineType:
             primitives.interpreter.asyncio_part("runner").run_to_completion(result)
 
     def _supervise(self, execution: Execution) -> None:
+        while self._wait_for(execution) and execution.request is not None:
+            request, execution.request = execution.request, None
+            execution.answer = request()
+            execution.strands[0].latch.release()
+
+    def _wait_for(self, execution: Execution) -> bool:
+        """Returns false if control had to be taken back."""
         last_seen, since = None, 0.0
         while not execution.done.acquire(timeout=_POLL):
             if self._interrupted:
                 raise KeyboardInterrupt
-            now, running = (
-                time.monotonic(),
-                execution.strands[0] if execution.running is None else execution.running,
-            )
+            now, running = time.monotonic(), execution.running or execution.strands[0]
             seen = len(execution.steps), running.slice_left, _position(execution.frame_of(running))
             if seen != last_seen:
                 last_seen, since = seen, now
-            if now > self.deadline or now - since > PATIENCE:
-                self.timed_out = now > self.deadline
-                reason = "the budget ran out during an execution"
+            # A socket or pipe may well be waiting for another controlled thread.
+            patience = PATIENCE / 5 if execution.outside and len(execution.live) > 1 else PATIENCE
+            if now > self.deadline or now - since > patience:
                 self.blocked = running, frames.stack(execution.frame_of(running))
-                if now - since >= min(PATIENCE, 10 * _POLL):
-                    place = frames.place(execution.frame_of(running))
-                    reason = f"a thread is blocked outside the model at {place}"
-                    self.timed_out = False
-                    execution.outside = True
-                self._interrupt(execution, reason)
-                return
+                place = frames.place(execution.frame_of(running))
+                execution.outside |= now - since > 10 * _POLL
+                self.timed_out = not execution.outside
+                reason = f"a thread is blocked outside the model at {place}"
+                self._interrupt(execution, reason if execution.outside else "the budget ran out")
+                return False
+        return True
 
     def _interrupt(self, execution: Execution, reason: str) -> None:
         """Get control back from a running thread: at its next step, by force, or not at all."""
-        execution.max_steps = 0
+        execution.limit_steps(0)
         if not execution.done.acquire(timeout=_POLL if execution.over else _GRACE):
             execution.over = True
             if execution.running is not None and not execution.running.finished:
@@ -170,6 +174,7 @@ class Session:
         strand.carrier.spent = True
         if not execution.done.acquire(timeout=_GRACE):
             strand.carrier.lost = True
+            primitives.threads.forget(strand)
 
     def _conclude(self, execution: Execution) -> None:
         if execution.bug is not None:
@@ -184,7 +189,7 @@ class Session:
                     execution.fault = Fault("exception", execution.strands[0], error)
 
     def _unwind(self, execution: Execution) -> None:
-        execution.over = True
+        execution.over, was_cut_short = True, bool(execution.live)
         for strand in execution.strands:
             if not strand.begun:
                 strand.carrier.job = None
@@ -202,7 +207,7 @@ class Session:
             for strand in execution.strands:
                 strand.probe = strand.loop = None
                 strand.watches.clear()
-            if DEATHS_MATTER:
+            if DEATHS_MATTER or heap.unsaved or was_cut_short:
                 heap.sweep()
                 gc.collect(0)
         finally:
@@ -212,10 +217,8 @@ class Session:
         for strand in reversed(execution.strands):
             self._carriers.give_back(strand.carrier)
             strand.thread = None
-        if heap.unsaved:
-            heap.sweep()
-            self.lasting_change = self.lasting_change or heap.lasting_change()
         heap.journal.undo()
+        self.lasting_change = self.lasting_change or heap.lasting_change()
         if not self.undoable:
             for thread in execution.started:
                 primitives.threads.mark_stopped(thread)
@@ -232,11 +235,17 @@ def _position(frame: FrameType | None) -> object:
 def _quieter(report: Callable[[Any], object]) -> Callable[[Any], None]:
     """Finalisers that run while an execution is torn down fail for no fault of their own."""
 
+    reported = set()
+
     def hook(unraisable: Any) -> None:
         me, here.strand = here.strand, None
         try:
             if unraisable.exc_type is not Abort and not (me is not None and me.execution.over):
-                report(unraisable)
+                place = frames.of_exception(unraisable.exc_value or BaseException())[-1:]
+                once = unraisable.exc_type, *((frame.filename, frame.lineno) for frame in place)
+                if me is None or once not in reported:  # not again in every execution
+                    reported.add(once)
+                    report(unraisable)
         finally:
             here.strand = me
 

@@ -29,6 +29,7 @@ def _complexity(schedule: Schedule, execution: Execution) -> tuple[int, int]:
 
 
 def _simpler(schedule: Schedule, threads: int) -> Iterator[Schedule]:
+    yield from (schedule[: 1 << n] for n in range(len(schedule).bit_length() - 1))
     size = len(schedule)
     while size:
         for start in reversed(range(0, len(schedule), size)):

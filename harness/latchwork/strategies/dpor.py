@@ -91,8 +91,10 @@ class Dpor(Strategy):
         # A stall's other lengths are measured from the step without one, so that step plans them.
         for choice in (0,) if step.choice else step.options:
             if choice not in taken:
-                barrier = timing == Timing.TIGHT and step.action != PICK
-                self._planned[index].append((step.variant(choice, barrier, step.accesses), []))
+                stalls = step.action != PICK
+                accesses = (*step.accesses, *WRITE_CLOCK * stalls)
+                variant = step.variant(choice, stalls and timing == Timing.TIGHT, accesses)
+                self._planned[index].append((variant, []))
 
     def _reverse_races(
         self, order: Order, step: Step, index: int, rivals: int, timing: Timing
@@ -101,13 +103,12 @@ class Dpor(Strategy):
             rival = rivals.bit_length() - 1
             dropped = order.after(rival)
             earlier = _brought_forward(order, step, index, rival, dropped, timing)
-            if earlier is None:
+            if earlier is None or _only_reorders_sleeps(order.steps[rival], step):
                 rivals ^= 1 << rival
                 continue
             rivals &= ~order.before[rival]
-            if not _only_reorders_sleeps(order.steps[rival], step):
-                kept = ((1 << len(order.steps)) - (1 << rival)) & ~dropped
-                self._plan(order, rival, kept, earlier)
+            kept = ((1 << len(order.steps)) - (1 << rival)) & ~dropped
+            self._plan(order, rival, kept, earlier)
 
     def _plan(self, order: Order, index: int, kept: int, last: Step | None) -> None:
         """Make sure that the prefix before `index` is followed by `kept` and then `last`."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from latchwork.scheduler.clock import GRAIN
-from latchwork.scheduler.step import PICK, Step, may_conflict
+from latchwork.scheduler.step import LOOK, PICK, START, Step, may_conflict
 from latchwork.strategies.base import Strategy
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class _ByPriority(Strategy):
         self.starts_together = draw() < 0.7  # or else the first of many threads is long gone
 
     def choose(self, execution: Execution, me: Strand, usual: Strand) -> Strand:
-        if self.starts_together and usual is me and me.pending.action == "start a thread":
+        if self.starts_together and usual is me and me.pending.action == START:
             return me
         priority, now = self.priority, execution.clock.now
         if me.pending.action in ("yield", "spin") or me.streak:
@@ -80,3 +80,14 @@ class PartialOrderSampling(_ByPriority):
             for other in execution.live:
                 if other is strand or may_conflict(step, other.pending):
                     self.priority[other] = self.draw()
+
+
+class StallOnce(Strategy):
+    """The usual schedule, with the whole allowance spent just before one look at the clock."""
+
+    def __init__(self, look: int) -> None:
+        self.look = look
+
+    def pick(self, execution: Execution, strand: Strand, step: Step) -> int:
+        is_due = step.action == LOOK and execution.clock.looks == self.look
+        return execution.clock.horizon if is_due else 0
