@@ -1,0 +1,11 @@
+"""Each family of programs: its generator, and the brute force that judges it."""
+
+from . import random_tasks, random_threads, stock_loop, thread_interpreter
+
+FAMILIES = {
+    "memory": (random_threads.with_memory, thread_interpreter),
+    "primitives": (random_threads.with_primitives, thread_interpreter),
+    "timers": (random_threads.with_timers, thread_interpreter),
+    "tasks": (random_tasks.generate, stock_loop),
+    "mixed": (random_tasks.generate_with_thread, stock_loop),
+}

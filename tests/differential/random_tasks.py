@@ -1,0 +1,66 @@
+"""Random asyncio programs, alone and with a thread beside the loop."""
+
+import random
+
+from .task_program import TaskProgram
+from .templates import Writer
+
+BASIC = ["await asyncio.sleep(T)\nsee(N)", "await asyncio.sleep(0)\nsee(N)", "see(N)"]
+FEATURES = {
+    "sleeps": ["await asyncio.sleep(T)", "await asyncio.sleep(T)\nsee(N)", "if len(log) % 2:BODY"],
+    "callbacks": [
+        "loop.call_soon(see, N)", "timers.append(loop.call_later(T, see, N))",
+        "timers.append(loop.call_at(after(T), see, N))", "if timers: timers.pop().cancel()",
+    ],
+    "timeouts": [
+        "async with asyncio.timeout(T):BODY", "await asyncio.wait_for(asyncio.sleep(T), T)\nsee(N)",
+        "await asyncio.wait([tasks[PEER]], timeout=T)\nsee(tasks[PEER].done())",
+    ],
+    "cancellation": [
+        "see(tasks[PEER].cancel())", "loop.call_later(T, tasks[PEER].cancel)",
+        "try:BODY\nexcept asyncio.CancelledError:\n    see(N)", "try:BODY\nfinally:\n    see(N)",
+        "await asyncio.shield(asyncio.sleep(T))\nsee(N)",
+    ],
+    "locks": ["async with lock:BODY", "async with sem:BODY", "see(lock.locked())"],
+    "events": [
+        "event.set()", "event.clear()", "loop.call_later(T, event.set)", "see(event.is_set())",
+        "await event.wait()\nsee(N)", "await asyncio.wait_for(event.wait(), T)\nsee(N)",
+    ],
+    "conditions": [
+        "async with cond:\n    cond.notify()",
+        "async with cond, asyncio.timeout(T):\n    await cond.wait()\n    see(N)",
+    ],
+    "queues": [
+        "await jobs.put(N)", "jobs.put_nowait(N)", "see(await jobs.get())",
+        "see(jobs.get_nowait())", "see(await asyncio.wait_for(jobs.get(), T))",
+    ],
+}  # fmt: skip
+THREAD_STEPS = [
+    "lambda: see(N),",
+    "lambda: loop.call_soon_threadsafe(see, N),",
+    "lambda: loop.call_soon_threadsafe(event.set),",
+    "lambda: loop.call_soon_threadsafe(tasks[PEER].cancel),",
+    "T,",
+]
+LENGTHS = [[0.1], [0.1, 0.2], [0.2, 0.3, 0.4], [0.3], [0.1, 2.0], [2.0, 5.0], [0.4, 0.7, 1.0]]
+
+
+def generate(seed):
+    draw = random.Random(seed)
+    writer = Writer(draw, [BASIC, *draw.sample(list(FEATURES.values()), 2)], draw.choice(LENGTHS))
+    tasks = range(draw.choice([2, 2, 3]))
+    return TaskProgram(
+        tuple(writer.block(draw.randint(1, 3), [n for n in tasks if n != me]) for me in tasks)
+    )
+
+
+def generate_with_thread(seed):
+    draw = random.Random(seed)
+    writer = Writer(draw, [THREAD_STEPS], draw.choice(LENGTHS))
+    call = f"in_thread({writer.block(draw.randint(1, 2), [1])})"
+    writer.menus = [BASIC, draw.choice(list(FEATURES.values()))]
+    start = draw.choice([f"threads.append({call})", f"await {call}\nsee(0)"])
+    first = f"{start}\n{writer.block(draw.randint(0, 1), [1])}"
+    return TaskProgram(
+        (first, writer.block(draw.randint(1, 2), [0]).replace("tasks[0].c", "tasks[1].c"))
+    )

@@ -1,0 +1,161 @@
+"""Turns the bodies of a threaded program into steps for the brute force."""
+
+import ast
+import functools
+import re
+
+from . import interleavings, primitives
+from .interleavings import Step
+from .thread_program import CLASSES, IMPORTS, MEMORY, PRIMITIVES
+
+_compiled = functools.cache(lambda code, mode: compile(code, "<brute force>", mode))
+_text = functools.lru_cache(1000)(ast.unparse)
+_SNAPSHOT = "vars(box), Box.shared, slot.a, slot.b, total, cell, items, table, bag, ring"
+_SET_UP = IMPORTS + CLASSES + "\n".join(MEMORY.values())
+_END = "end of iteration"
+
+
+def required(program):
+    return _outcomes(program, any_stall=False, max_states=15_000)
+
+
+def impossible(program, outcomes):
+    return outcomes - _outcomes(program, any_stall=True, max_states=200_000)
+
+
+def _outcomes(program, any_stall, max_states):
+    memory = Memory(re.findall(r"for .* in (\w+)", "\n".join(program.bodies)))
+    threads = [
+        functools.partial(_run, number, program.statements(number), memory)
+        for number in range(len(program.bodies))
+    ]
+    return interleavings.outcomes(threads, program.daemons, any_stall, max_states)
+
+
+class Memory:
+    """Real objects, whose state is named by a list of statements that leads to it."""
+
+    def __init__(self, iterated):
+        self.iterated = iterated
+        self.histories = {}
+        self.after = functools.cache(self._after)
+
+    def step(self, code, mode):
+        def take(world):
+            world["memory"], result, error = self.after(world["memory"] or (), code, mode)
+            if error:
+                raise error
+            return result
+
+        return Step(take)
+
+    def _after(self, history, code, mode):
+        space = {}
+        exec(_compiled(_SET_UP, "exec"), space)
+        history = (*history, (code, mode))
+        for statement in history:
+            result = error = None
+            try:
+                result = eval(_compiled(*statement), space)
+            except Exception as raised:
+                error = type(raised)
+        # An iterator can tell apart containers that print alike.
+        hidden = [text for text, _ in history if any(name in text for name in self.iterated)]
+        state = repr((eval(_compiled(_SNAPSHOT, "eval"), space), hidden))
+        return self.histories.setdefault(state, history), result, error
+
+
+def _run(number, statements, memory):
+    me = Interpreter(number, memory)
+    if number:
+        yield Step(lambda world: None, lambda world: world[f"t{number}"])
+    for statement in statements:
+        try:
+            yield from me.run([statement])
+        except Exception as error:
+            me.seen.append(type(error).__name__)
+    yield from me.object(f"t{number}").store(primitives.ENDED)
+    return tuple(me.seen)
+
+
+class Interpreter:
+    """Knows just the Python that the programs use. An expression touches memory at most once."""
+
+    def __init__(self, number, memory):
+        self.number, self.memory = number, memory
+        self.seen, self.objects = [], {}
+        self.v = None  # the one local variable
+
+    def object(self, name):
+        if name not in self.objects:
+            kind = "Time" if name == "time" else PRIMITIVES.get(name, ".Thread").split(".")[1]
+            self.objects[name] = getattr(primitives, kind)(name, self.number)
+        return self.objects[name]
+
+    def run(self, statements):
+        for statement in statements:
+            match statement:
+                case ast.Expr(value):
+                    yield from self.value(value)
+                case ast.Assign([ast.Name("v")], value):
+                    self.v = yield from self.value(value)
+                case ast.Assign([target], value):
+                    yield from self.assign(target, (yield from self.value(value)))
+                case ast.AugAssign(target, ast.Add(), ast.Constant(amount)):
+                    yield from self.assign(target, (yield from self.value(target)) + amount)
+                case ast.Delete():
+                    yield self.memory.step(_text(statement), "exec")
+                case ast.If(test, body, otherwise):
+                    yield from self.run(body if (yield from self.value(test)) else otherwise)
+                case ast.While(test, body):
+                    while (yield from self.value(test)):
+                        yield from self.run(body)
+                case ast.With([ast.withitem(ast.Name(name))], body):
+                    yield from self.holding(self.object(name), body)
+                case ast.For(ast.Name("v"), iterable, body):
+                    yield from self.iterate(_text(iterable), body)
+                case _:
+                    raise SystemExit(f"the brute force cannot run {_text(statement)}")
+
+    def assign(self, target, value):
+        yield self.memory.step(f"{_text(target)} = {value!r}", "exec")
+
+    def holding(self, lock, body):
+        yield from lock.acquire()
+        try:
+            yield from self.run(body)
+        except Exception:
+            yield from lock.release()
+            raise
+        yield from lock.release()
+
+    def iterate(self, iterable, body):
+        iterator = f"over_{iterable.split('.')[0]}_{self.number}"
+        yield self.memory.step(f"{iterator} = iter({iterable})", "exec")
+        while (item := (yield self.memory.step(f"next({iterator}, {_END!r})", "eval"))) != _END:
+            self.v = item
+            yield from self.run(body)
+
+    def value(self, node):
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name("v"):
+                return self.v
+            case ast.Name("items" | "table" | "bag" | "ring" as name):
+                return (yield self.memory.step(f"bool({name})", "eval"))
+            case ast.UnaryOp(ast.Not(), operand):
+                return not (yield from self.value(operand))
+            case ast.Compare(left, [ast.Gt()], [ast.Constant(bound)]):
+                return (yield from self.value(left)) > bound
+            case ast.Call(ast.Name("see"), [argument]):
+                return self.seen.append((yield from self.value(argument)))
+            case ast.Call(ast.Name("tenths")):
+                return (yield from self.object("time").tenths())
+            case ast.Call(ast.Attribute(ast.Name(name), method), arguments, keywords) if (
+                name not in MEMORY and name != "heapq"
+            ):
+                call = getattr(self.object(name), method)
+                options = {keyword.arg: keyword.value.value for keyword in keywords}
+                return (yield from call(*(argument.value for argument in arguments), **options))
+        return (yield self.memory.step(_text(node), "eval"))
