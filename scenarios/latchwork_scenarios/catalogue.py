@@ -1,13 +1,12 @@
 """Which subject goes through which scenario, and what the control should make of it."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
 from latchwork.evidence import Verdict
 from latchwork.kit.generated import Generated
-from latchwork.kit.plan import Planned
+from latchwork.kit.plan import Planned, Scenario, plan_case
 from latchwork.kit.races import Race
 from latchwork.kit.scripted import ChatScenario, scenarios_in
 from latchwork.kit.subject import Subject
@@ -15,8 +14,6 @@ from latchwork_chat import SerialSession, TicketedSession, VersionedSession
 
 from . import contract, more, nine, policies, races
 from .naive import NaiveSession
-
-Scenario = ChatScenario | Generated | Race
 
 EXAMPLES = 100
 """Generated examples for each subject, by default."""
@@ -43,8 +40,7 @@ def plan_catalogue(subjects: Sequence[Subject], effort: Effort) -> Iterator[Plan
         for group, scenarios in _groups(subject, effort).items():
             for scenario in scenarios:
                 expect = _expected_of_naive(scenario) if subject.control else "pass"
-                run = partial(scenario.run, subject)
-                yield Planned(scenario.name, subject.name, run, expect, group)
+                yield plan_case(scenario, subject, expect, group)
 
 
 def scenario_names() -> set[str]:
@@ -61,8 +57,12 @@ def _groups(subject: Subject, effort: Effort) -> dict[str, Sequence[Scenario]]:
         groups["policies"] = [*_scripts(policies), races.policy_wait(effort.seed)]
     examples = _CONTROL_EXAMPLES if subject.control else effort.examples
     groups["generated"] = [Generated(examples, effort.seed)]
-    groups["pairs"] = list(races.pairs(effort.seed))
-    groups["stale-pairs"] = list(races.stale_pairs(effort.seed))
+    # The built-in subjects keep some races for --deep, so that the default run stays short.
+    thorough = effort.deep or subject not in (NAIVE, *BUILT_IN)
+    if thorough or subject.policy == "latest-wins":
+        groups["pairs"] = list(races.pairs(effort.seed))
+    if thorough:
+        groups["stale-pairs"] = list(races.stale_pairs(effort.seed))
     if effort.deep:
         groups["triples"] = list(races.triples(effort.seed))
     return groups

@@ -4,34 +4,26 @@ import pytest
 
 from latchwork.cli.targets import UnusableInput, load_target
 
-
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    yield
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__file__", "")).startswith(str(tmp_path)):
-            del sys.modules[name]
+pytestmark = pytest.mark.usefixtures("project")
 
 
-def test_a_file_as_windows_saves_it_finds_its_neighbour(tmp_path):
-    folder = tmp_path / "我的 项目"
+def test_a_file_as_windows_saves_it_finds_its_neighbour(project):
+    folder = project / "我的 项目"
     folder.mkdir()
     (folder / "neighbour.py").write_text("N = 41")
     (folder / "my-app.py").write_bytes(b"\xef\xbb\xbfimport neighbour\r\nX = neighbour.N + 1\r\n")
     assert load_target(f"{folder}/my-app.py:X") == 42
 
 
-def test_file_and_module_forms_give_the_same_object_of_a_package(tmp_path):
-    (tmp_path / "shop").mkdir()
-    (tmp_path / "shop/__init__.py").write_text("N = 1")
-    (tmp_path / "shop/cart.py").write_text("from . import N\nclass Cart:\n class Item: pass")
+def test_file_and_module_forms_give_the_same_object_of_a_package(project):
+    (project / "shop").mkdir()
+    (project / "shop/__init__.py").write_text("N = 1")
+    (project / "shop/cart.py").write_text("from . import N\nclass Cart:\n class Item: pass")
     assert load_target("shop/cart.py:Cart.Item") is load_target("shop.cart:Cart").Item
 
 
-def test_a_file_named_like_a_loaded_module_does_not_replace_it(tmp_path):
-    (tmp_path / "json.py").write_text("class Mine: pass")
+def test_a_file_named_like_a_loaded_module_does_not_replace_it(project):
+    (project / "json.py").write_text("class Mine: pass")
     assert load_target("json.py:Mine") is load_target("json.py:Mine")
     assert hasattr(sys.modules["json"], "loads")
 
@@ -48,8 +40,8 @@ def test_a_file_named_like_a_loaded_module_does_not_replace_it(tmp_path):
         ("raise SystemExit(0)", "app:f", "SystemExit"),
     ],
 )
-def test_bad_targets_name_the_cause(tmp_path, source, target, message):
-    (tmp_path / "app.py").write_text(source)
+def test_bad_targets_name_the_cause(project, source, target, message):
+    (project / "app.py").write_text(source)
     with pytest.raises(UnusableInput, match=message) as caught:
         load_target(target)
     assert caught.value.exit_code == 2

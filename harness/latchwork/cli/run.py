@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,10 @@ import click
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from latchwork.evidence import Case, EvidenceError, Written, check_destination, write_run
-from latchwork.kit.plan import Planned
+from latchwork.kit.plan import Planned, plan_case, run_plan
 from latchwork.kit.scripted import ChatScenario, scenarios_in
 from latchwork.kit.subject import Subject, Unusable
+from latchwork.report.text import printable
 from latchwork_scenarios import BUILT_IN, EXAMPLES, NAIVE, Effort, plan_catalogue, scenario_names
 
 from .run_output import print_results, with_progress
@@ -69,7 +71,7 @@ _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, 
     metavar="S",
     help="The seed of every search.",
 )
-@click.option("--deep", is_flag=True, help="Also search races of three calls. Takes minutes.")
+@click.option("--deep", is_flag=True, help="Search every race, those of three calls too. Slow.")
 def command(
     out: Path | None,
     targets: Sequence[str],
@@ -98,14 +100,20 @@ def command(
         built_in = _POLICIES[policy or "latest-wins"]
         own = list(_own_subjects(targets, built_in.policy, strict))
         subjects = [NAIVE, *(own or ([built_in] if files else BUILT_IN))]
-        plan = []
+        plan: list[Planned] = []
         if own or not files:
             plan += plan_catalogue(subjects, Effort(generate, seed, deep))
         plan += _plan_own_scenarios(files, subjects)
         cases = _run(plan)
         written = _write(out, plan, cases, own)
-    except (EvidenceError, Unusable) as error:
-        raise UnusableInput(str(error)) from error
+    except EvidenceError as error:
+        raise UnusableInput(printable(str(error))) from error
+    except Unusable as error:
+        cause = f": {describe(error.__cause__)}" if error.__cause__ else ""
+        raise UnusableInput(printable(f"{error}{cause}")) from error
+    except KeyboardInterrupt:
+        click.echo("Interrupted, with no verdict.", err=True)
+        sys.exit(130)
     print_results(plan, cases, written)
     sys.exit(0 if all(map(Planned.is_met_by, plan, cases)) else 1)
 
@@ -131,33 +139,20 @@ def _plan_own_scenarios(files: Sequence[Path], subjects: Sequence[Subject]) -> I
             taken[scenario.name] = str(file)
             if isinstance(scenario, ChatScenario):
                 for subject in subjects:
-                    run = partial(scenario.run, subject)
-                    yield Planned(
-                        scenario.name, subject.name, run, None if subject.control else "pass"
-                    )
+                    yield plan_case(scenario, subject, None if subject.control else "pass")
             else:
                 yield Planned(scenario.name, file.name, partial(scenario.run, file.name))
 
 
 def _run(plan: Sequence[Planned]) -> list[Case]:
-    cases = []
     # Hypothesis would leave a cache in the user's working directory.
     with tempfile.TemporaryDirectory() as scratch:
         set_hypothesis_home_dir(scratch)
         try:
-            for planned in with_progress(plan):
-                cases.append(_run_one(planned))
+            with closing(with_progress(plan)) as shown:
+                return list(run_plan(shown))
         finally:
             set_hypothesis_home_dir(None)
-    return cases
-
-
-def _run_one(planned: Planned) -> Case:
-    try:
-        return planned.run()
-    except Unusable as error:
-        cause = f": {describe(error.__cause__)}" if error.__cause__ else ""
-        raise Unusable(f"{planned.scenario} on {planned.subject}: {error}{cause}") from error
 
 
 def _write(

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 
 import click
 from rich.console import Console
@@ -12,8 +12,8 @@ from rich.text import Text
 
 from latchwork.evidence import Case, Written
 from latchwork.kit.plan import Planned
+from latchwork.report.text import printable
 from latchwork_audit import judge_case
-from latchwork_audit.calls import printable
 
 _QUIET_SECONDS = 10
 _FINDINGS_SHOWN = 10
@@ -30,7 +30,7 @@ _TITLES = {
 }
 
 
-def with_progress(plan: Sequence[Planned]) -> Iterator[Planned]:
+def with_progress(plan: Sequence[Planned]) -> Generator[Planned, None, None]:
     """A bar on a terminal; in a log, a line whenever it has been quiet for a while."""
     console = Console(stderr=True)
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
@@ -114,7 +114,7 @@ def _bounds(case: Case) -> str:
     bounds = case.search["bounds"]
     if case.kind == "generated":
         return f"sampled (N): N sequences of up to {bounds['calls']} calls, seed {bounds['seed']}"
-    within = f"{bounds['threads']} racing threads, one call each, stalls up to {bounds['stall']} s"
+    within = f"{bounds['threads']} racing calls, stalls up to {bounds['stall']} s"
     if case.search["claim"] == "proved":
         return f"proved (N): all N schedules of {within}"
     return printable(f"sampled (N): no proof for {within}: {case.search['reason']}")
@@ -123,7 +123,9 @@ def _bounds(case: Case) -> str:
 def _why(case: Case) -> str:
     if case.verdict == "pass":
         return f"{case.scenario}: the control {case.subject} should have failed, and passed"
-    return str(judge_case(case.to_json()).findings[0])
+    findings = judge_case(case.to_json()).findings
+    # A crash or a hang is told by the failure, which knows where; its trace only stops short.
+    return str(findings[-1] if case.failure and findings[-1].kind == "failure" else findings[0])
 
 
 def _summary(cases: Sequence[Case]) -> str:

@@ -65,13 +65,14 @@ def explored_case(
     scenario: str, subject: str, result: Result, bounds: Mapping[str, float | str | None]
 ) -> Case:
     """The case, with no model, for any result of `explore`. `bounds` are the search's limits."""
+    failure = result.failure
     return Case(
         scenario=scenario,
         subject=subject,
         kind="explored",
-        verdict="fail" if result.failure else "pass",
+        verdict="fail" if failure else "pass",
         search=search_record(result.verdict, result.schedules, bounds, result.reason),
-        failure=result.failure and failure_record(result.failure.explanation, result.failure.token),
+        failure=failure_record(failure.explanation, failure.token) if failure else None,
     )
 
 

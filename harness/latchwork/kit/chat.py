@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import json
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from latchwork import Script, latch
-from latchwork_chat import LlmError, StreamReader
+from latchwork.search.session import PATIENCE
 
 from . import steps
+from .bridge import Perform
 from .recorder import Recorder
 from .steps import Step
+from .stream import AnswerStream
 
 
 class Chat:
     """A new session under a script. Each method makes one recorded call and then returns."""
 
-    def __init__(self, script: Script, recorder: Recorder, new_session: Callable[[], Any]) -> None:
+    def __init__(self, script: Script, recorder: Recorder, perform: Perform) -> None:
         self.state: Any = None
         """The snapshot taken after the last call."""
         self._script = script
         self._recorder = recorder
-        self._new_session = new_session
+        self._perform = perform
         self._labels: set[str] = set()
 
     def begin(self, label: str, *, id: str | None = None, question: str | None = None) -> Request:
@@ -47,10 +49,9 @@ class Chat:
         """A request with the ticket that another session gave for `begin(like)`."""
         request = self._new_request(label)
         try:
-            ticket = self._new_session().begin(*steps.begin(like).args.values())
+            self._perform(self._recorder.borrow_ticket(label, like))
         except Exception as error:
             raise AssertionError(f"a second session could not begin: {error!r}") from error
-        self._recorder.tickets[label] = ticket
         return request
 
     def _new_request(self, label: str) -> Request:
@@ -63,7 +64,11 @@ class Chat:
 
     def _call(self, thread: str, step: Step) -> None:
         _require_text(*step.args.values())
-        self.state = self._recorder.call(thread, step) or self.state
+        started = time.monotonic()
+        self.state = self._perform(self._recorder.call(thread, step)) or self.state
+        # Time is virtual here, so a long sleep passes at once. It is a hang all the same.
+        if (seconds := round(time.monotonic() - started, 3)) > PATIENCE:
+            raise AssertionError(f"{step.op} hung: it slept or waited for {seconds:g} s")
 
 
 class Request:
@@ -73,71 +78,43 @@ class Request:
         self._label = label
         self._thread = f"worker-{label}"
         self._script = script
-        self._call = partial(call, self._thread)
-        self._reader = StreamReader()
-        self._orders: list[tuple[Callable[[], None], str]] = []
+        self._call = call
+        self._stream = AnswerStream(label)
+        self._orders: list[tuple[Callable[[], Step], str]] = []
 
     def preview(self, text: str | None = None) -> None:
         """The answer so far arrives: `text`, or `answer-A` for the request A."""
-        self._let("preview", partial(self._preview, self._or_default(text)))
+        self._let("preview", partial(self._stream.read_to, self._or_default(text)))
 
     def complete(self, answer: str | None = None) -> None:
         """The stream ends properly."""
-        self._let("complete", partial(self._complete, self._or_default(answer)))
+        self._let("complete", partial(self._stream.read_all, self._or_default(answer)))
 
     def fail(self) -> None:
         """The stream ends early."""
-        self._let("fail", self._end_stream)
+        self._let("fail", self._stream.end)
 
     def context(self) -> None:
         """The worker asks for the history to send."""
-        self._let("context", partial(self._call, steps.context(self._label)))
+        self._let("context", partial(steps.context, self._label))
 
     def _or_default(self, text: str | None) -> str:
         text = steps.answer_of(self._label) if text is None else text
         _require_text(text)
         return text
 
-    def _let(self, op: str, work: Callable[[], None]) -> None:
-        """Let the worker do one thing, and hold it again."""
+    def _let(self, op: str, next_step: Callable[[], Step]) -> None:
+        """Let the worker make one call, and hold it again."""
         done = f"after {op} {self._label} (its call {len(self._orders) + 1})"
-        self._orders.append((work, done))
+        self._orders.append((next_step, done))
         if len(self._orders) == 1:
             self._script.start(self._thread, self._work)
         self._script.run(self._thread, until=done)
 
     def _work(self) -> None:
-        for work, done in self._orders:  # The list grows while the worker is held.
-            work()
+        for next_step, done in self._orders:  # The list grows while the worker is held.
+            self._call(self._thread, next_step())
             latch(done)
-
-    def _preview(self, text: str) -> None:
-        self._receive(text)
-        self._call(steps.preview(self._label, self._reader.text))
-
-    def _complete(self, answer: str) -> None:
-        self._receive(answer)
-        self._reader.feed(_chunk({}, "stop") + b"data: [DONE]\n\n")
-        self._end_stream()
-
-    def _receive(self, text: str) -> None:
-        if not text.startswith(self._reader.text):
-            self._reader = StreamReader()  # Another text can only come from a new connection.
-        self._reader.feed(_chunk({"content": text.removeprefix(self._reader.text)}, None))
-
-    def _end_stream(self) -> None:
-        """The reader, not the scenario, decides whether this is an answer or an error."""
-        reader, self._reader = self._reader, StreamReader()
-        try:
-            step = steps.complete(self._label, reader.finish().text)
-        except LlmError:
-            step = steps.fail(self._label)
-        self._call(step)
-
-
-def _chunk(delta: dict[str, str], finish_reason: str | None) -> bytes:
-    chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
-    return f"data: {json.dumps(chunk)}\n\n".encode()
 
 
 def _require_text(*arguments: object) -> None:

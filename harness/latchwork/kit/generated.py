@@ -42,7 +42,7 @@ _REPEATED_IDS = [Move("repeat-id", back) for back in (0, 2)]
 class Generated:
     examples: int
     seed: int
-    name = "generated"
+    name = kind = "generated"
 
     def run(self, subject: Subject) -> Case:
         search = _Search(subject)
@@ -62,7 +62,7 @@ class Generated:
         shown.sort(key=lambda played: played.failure is None)
         return subject.case(
             self.name,
-            kind="generated",
+            kind=self.kind,
             verdict="fail" if failing else "pass",
             search=search_record(claim, runs, bounds, "generated calls are a sample"),
             events=shown[0].trace,

@@ -1,19 +1,24 @@
 """Explored scenarios: a few calls race, with preemption inside the session's methods."""
 
+import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from latchwork import Violation, explore, replay, unobserved
 from latchwork.evidence import Case, Trace
 from latchwork.evidence.cases import failure_record, search_record
+from latchwork.report.explanation import Explanation
 from latchwork_audit import Finding
 
+from .bridge import perform_here
 from .recorder import Recorder
+from .scripted import Played, RealHang
 from .steps import Step
 from .subject import Subject
 
 _STALL = 0.5
+_ARRIVAL = 0.006
 
 
 @dataclass(frozen=True)
@@ -21,15 +26,17 @@ class Race:
     name: str
     before: Sequence[Step]
     racing: Sequence[Step]
-    """One call for each of the threads racer-1, racer-2 and so on."""
+    """One call for each of the threads or tasks racer-1, racer-2 and so on."""
     after: Sequence[Step]
     schedules: int
     seed: int
+    kind = "explored"
 
     def run(self, subject: Subject) -> Case:
         program = _Program(self, subject)
+        function = program.with_tasks if subject.is_async else program.with_threads
         result = explore(
-            program.run,
+            function,
             budget=None,
             schedules=self.schedules,
             seed=self.seed,
@@ -38,11 +45,15 @@ class Race:
         )
         trace, failure = program.first_passed, None
         if result.failure:
-            replay(program.run, result.failure.token, check=False)
+            replay(function, result.failure.token, check=False)
             trace = program.recorder.trace()
             # A control's trace says it all, and the default run holds no line numbers.
             if not (subject.control and result.failure.kind == "violation"):
                 failure = failure_record(result.failure.explanation)
+        elif not trace:
+            why = f"no schedule ran to its end: {result.reason}"
+            failure = failure_record(Explanation("deadlock", why))
+            raise RealHang(Played(program.recorder.trace(), failure))
         bounds = {
             "threads": len(self.racing),
             "schedules": self.schedules,
@@ -51,10 +62,10 @@ class Race:
         }
         return subject.case(
             self.name,
-            kind="explored",
+            kind=self.kind,
             verdict="fail" if result.failure else "pass",
             search=search_record(result.verdict, result.schedules, bounds, result.reason),
-            events=trace or program.recorder.trace(),
+            events=trace,
             failure=failure,
         )
 
@@ -65,29 +76,55 @@ class _Program:
     def __init__(self, race: Race, subject: Subject) -> None:
         self.race = race
         self.subject = subject
-        self.recorder = Recorder()
+        self.recorder = Recorder(subject)
+        self._racers = [(f"racer-{number}", step) for number, step in enumerate(race.racing, 1)]
         self.first_passed: Trace = []
         self._judged: dict[str, list[Finding]] = {}
 
-    def run(self) -> None:
-        recorder = self.recorder
-        with self.subject.sessions() as new_session:
-            recorder.start(new_session)
-            for step in self.race.before:
-                recorder.call("main", step)
-            racers = [
-                threading.Thread(target=recorder.call, args=(name, step), name=name)
-                for number, step in enumerate(self.race.racing, 1)
-                for name in [f"racer-{number}"]
-            ]
-            for racer in racers:
-                racer.start()
-            for racer in racers:
-                racer.join()
-            for step in self.race.after:
-                recorder.call("main", step)
+    def with_threads(self) -> None:
+        perform_here(self._run(self._race_threads))
+
+    async def with_tasks(self) -> None:
+        await self._run(self._race_tasks)
+
+    async def _run(self, race: Callable[[], Awaitable[None]]) -> None:
+        await self.recorder.start()
+        for step in self.race.before:
+            await self.recorder.call("main", step)
+        await race()
+        for step in self.race.after:
+            await self.recorder.call("main", step)
         if violations := self._judge():
             raise Violation(violations[0].message)
+
+    async def _race_threads(self) -> None:
+        threads = [
+            threading.Thread(target=self._racing_thread, args=racer, name=racer[0])
+            for racer in self._racers
+        ]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+
+    def _racing_thread(self, name: str, step: Step) -> None:
+        perform_here(self.recorder.call(name, step))
+
+    async def _race_tasks(self) -> None:
+        """Ready tasks keep their order, so each call arrives on a timer, as I/O would.
+
+        A stall can only delay a timer. The later one is set, the sooner it is due, so that
+        stalls reach every order of arrival.
+        """
+        tasks = [
+            asyncio.create_task(self._racing_task(name, step, _ARRIVAL / number), name=name)
+            for number, (name, step) in enumerate(self._racers, 1)
+        ]
+        await asyncio.gather(*tasks)
+
+    async def _racing_task(self, name: str, step: Step, delay: float) -> None:
+        await asyncio.sleep(delay)
+        await self.recorder.call(name, step)
 
     @unobserved
     def _judge(self) -> list[Finding]:

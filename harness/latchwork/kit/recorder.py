@@ -1,8 +1,9 @@
 """Making calls on a session, and recording each one with the snapshot after it."""
 
 from asyncio import CancelledError
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
+from types import CoroutineType
 from typing import Any
 
 from latchwork import boundary, unobserved
@@ -10,91 +11,119 @@ from latchwork.evidence import Event, Trace
 from latchwork.evidence.cases import without_addresses
 from latchwork_chat import Result
 
-from .steps import SNAPSHOT, Step
+from .steps import SNAPSHOT, Step, begin
+from .subject import Subject, Unusable
 
 # Not BaseException: that is how the scheduler ends a thread.
 _SUBJECT_ERRORS = (Exception, SystemExit, CancelledError)
+_NOT_YET_KNOWN = dict.fromkeys(("result", "value", "error", "call", "return", "seen", "state"))
 
 
 class Recorder:
-    """The trace of the latest execution.
+    """The trace of the latest execution on a subject.
 
-    Its bookkeeping is unobserved, so that only the session's code is interleaved.
+    Its bookkeeping is unobserved, so that only the session's code is interleaved. Its calls are
+    coroutines so as to serve async sessions too; they suspend only where the session does.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._awaits = subject.is_async
+        self._undeclared_coroutine: str | None = None
         self._reset()
 
-    def start(self, new_session: Callable[[], object]) -> None:
+    async def start(self) -> None:
         """Begin a new trace on a new session. The scheduler may run even a script twice."""
         self._reset()
-        self._adopt(new_session())
+        self._adopt(self._subject.factory())
 
-    @unobserved
-    def _reset(self) -> None:
-        self.session: Any = None
-        self.tickets: dict[str, object] = {}
-        self._events: Trace = []
-        self._position = 0
-
-    @unobserved
-    def _adopt(self, session: object) -> None:
-        self.session = session
-
-    def call(self, thread: str, step: Step) -> Any:
-        """Make a call and take a snapshot, unless the call needs a ticket that was refused."""
+    async def call(self, thread: str, step: Step) -> Any:
+        """Make a call and return the snapshot after it, unless its request was given no ticket."""
         arguments = self._arguments(step)
         if arguments is None:
             return None
-        event = _new_event(thread, step)
-        convert = _context if step.op == "context" else None
-        self._attempt(event, step.op, arguments, convert)
-        snapshot = _new_event(thread, SNAPSHOT)
-        self._attempt(snapshot, "snapshot", (), _state)
-        return self._attach(snapshot, event)
+        event = await self._attempt(thread, step, arguments)
+        return self._attach(await self._attempt(thread, SNAPSHOT, ()), event)
+
+    async def borrow_ticket(self, label: str, like: str) -> None:
+        """Give the request `label` the ticket that another session makes for `begin(like)`."""
+        ticket = self._subject.factory().begin(*begin(like).args.values())
+        self._keep_ticket(label, await ticket if self._is_awaited("begin", ticket) else ticket)
 
     @unobserved
     def trace(self) -> Trace:
-        """The events so far. A call that has not returned shows as hung."""
+        """The events of an execution that is over. A call that did not return shows as hung."""
+        if method := self._undeclared_coroutine:
+            raise Unusable(f"{method}() returns a coroutine: name a class that has it as async def")
+        for event in {event["thread"]: event for event in self._events}.values():
+            if event["return"] and not event["seen"] and event["op"] != "snapshot":
+                self._called(event["thread"], SNAPSHOT)  # A failure stopped it just before that.
         return [{"n": n, **event} for n, event in enumerate(self._events, 1)]
 
     def is_inside_session(self) -> bool:
         """Whether its constructor or one of its methods has not returned."""
-        return self.session is None or any(not event["return"] for event in self._events)
+        return self._session is None or any(not event["return"] for event in self._events)
 
-    def _attempt(
-        self,
-        event: Event,
-        op: str,
-        arguments: tuple[object, ...],
-        convert: Callable[[Any], object] | None,
-    ) -> None:
+    async def _attempt(self, thread: str, step: Step, arguments: tuple[object, ...]) -> Event:
+        op = step.op
         boundary("call")
-        self._called(event)
+        event = self._called(thread, step)
         try:
-            returned = getattr(self.session, op)(*arguments)
+            returned = getattr(self._session, op)(*arguments)
+            if self._is_awaited(op, returned):
+                returned = await returned
             # Copied before the call counts as over, in case it shares the session's own lists.
-            value = convert(returned) if convert else None
+            if op == "snapshot":
+                returned = _state(returned)
+            elif op == "context" and returned is not None:
+                returned = _pairs(returned)
         except _SUBJECT_ERRORS as error:
             described = _describe(error)
             boundary("return")
             self._raised(event, described)
         else:
             boundary("return")
-            self._returned(event, returned, value)
+            self._returned(event, returned)
+        return event
+
+    @unobserved
+    def _reset(self) -> None:
+        self._session: Any = None
+        self._tickets: dict[str, object] = {}
+        self._events: Trace = []
+        self._position = 0
+
+    @unobserved
+    def _adopt(self, session: object) -> None:
+        self._session = session
+
+    @unobserved
+    def _keep_ticket(self, label: str, ticket: object) -> None:
+        self._tickets[label] = ticket
+
+    @unobserved
+    def _is_awaited(self, method: str, returned: object) -> bool:
+        if not isinstance(returned, CoroutineType):
+            return False
+        if not self._awaits:
+            self._undeclared_coroutine = method
+            returned.close()
+        return self._awaits
 
     @unobserved
     def _arguments(self, step: Step) -> tuple[object, ...] | None:
         if step.op == "begin" or step.request is None:
             return tuple(step.args.values())
-        if step.request not in self.tickets:
+        if step.request not in self._tickets:
             return None
-        return (self.tickets[step.request], *step.args.values())
+        return (self._tickets[step.request], *step.args.values())
 
     @unobserved
-    def _called(self, event: Event) -> None:
+    def _called(self, thread: str, step: Step) -> Event:
+        event = {"thread": thread, **step._asdict(), **_NOT_YET_KNOWN}
         event["call"] = self._next_position()
         self._events.append(event)
+        return event
 
     @unobserved
     def _raised(self, event: Event, error: dict[str, str]) -> None:
@@ -102,15 +131,16 @@ class Recorder:
         event["error"] = error
 
     @unobserved
-    def _returned(self, event: Event, returned: object, value: object) -> None:
+    def _returned(self, event: Event, returned: object) -> None:
         event["return"] = self._next_position()
-        event["value"] = value
-        if event["op"] == "begin":
+        if event["op"] in ("snapshot", "context"):
+            event["value"] = returned
+        elif event["op"] != "begin":
+            event["result"] = _word(returned)
+        else:
             event["result"] = str(Result.of_begin(returned))
             if returned is not None:
-                self.tickets[event["request"]] = returned
-        elif event["op"] != "context":
-            event["result"] = _word(returned)
+                self._keep_ticket(event["request"], returned)
 
     @unobserved
     def _attach(self, snapshot: Event, event: Event) -> Any:
@@ -126,12 +156,6 @@ class Recorder:
         return self._position
 
 
-@unobserved
-def _new_event(thread: str, step: Step) -> Event:
-    unknown = dict.fromkeys(("result", "value", "error", "call", "return", "seen", "state"))
-    return {"thread": thread, **step._asdict(), **unknown}
-
-
 def _word(returned: object) -> str | None:
     """A user's session may return anything, so only the protocol's own words are kept."""
     word = returned.name if isinstance(returned, Enum) else returned
@@ -141,7 +165,7 @@ def _word(returned: object) -> str | None:
 def _describe(error: BaseException) -> dict[str, str]:
     own = type(error)
     built_in = next(base for base in own.__mro__ if base.__module__ == "builtins")
-    message = str(error) if own is built_in else f"{own.__name__}: {error}"
+    message = str(error) if own is built_in else f"{own.__name__}: {error}".removesuffix(": ")
     return {"type": built_in.__name__, "message": without_addresses(message)}
 
 
@@ -154,10 +178,6 @@ def _state(snapshot: Any) -> dict[str, object]:
     if not isinstance(loading, bool):
         raise TypeError(f"a snapshot's 'loading' must be a bool, not {type(loading).__name__}")
     return {"preview": preview, "loading": loading, "history": _pairs(snapshot.get("history"))}
-
-
-def _context(history: Any) -> list[list[str]] | None:
-    return None if history is None else _pairs(history)
 
 
 def _pairs(history: Any) -> list[list[str]]:

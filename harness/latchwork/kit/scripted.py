@@ -11,14 +11,27 @@ from latchwork.evidence import Case, Trace
 from latchwork.evidence.cases import failure_record
 from latchwork.report.explanation import Explanation, Line
 
+from .bridge import loop_in_a_thread, no_loop
 from .chat import Chat
 from .recorder import Recorder
 from .subject import Subject, Unusable
+
+_REAL_TIME_RAN_OUT = "still running or blocked"
 
 
 class Played(NamedTuple):
     trace: Trace
     failure: dict[str, Any] | None
+
+
+class RealHang(BaseException):
+    """The subject blocked or looped where the scheduler cannot tell, until real time ran out.
+
+    Not an Exception, which Hypothesis would shrink at the cost of one more hang for each try.
+    """
+
+    def __init__(self, played: Played) -> None:
+        self.played = played
 
 
 @dataclass(frozen=True)
@@ -27,14 +40,17 @@ class ChatScenario:
 
     name: str
     function: Callable[[Chat], object]
+    kind = "scripted"
 
     def run(self, subject: Subject) -> Case:
         trace, failure = play(self.function, subject)
+        if subject.control:
+            failure = None  # A control is judged by its trace alone, not by a scenario's asserts.
         if not (trace or failure):
             raise Unusable("the scenario makes no call on the session")
         verdict = "fail" if failure or subject.violations(trace) else "pass"
         return subject.case(
-            self.name, kind="scripted", verdict=verdict, events=trace, failure=failure
+            self.name, kind=self.kind, verdict=verdict, events=trace, failure=failure
         )
 
 
@@ -82,28 +98,32 @@ def scenarios_in(module: ModuleType) -> list[ChatScenario | ScriptScenario]:
 
 def play(function: Callable[[Chat], object], subject: Subject) -> Played:
     """Run a chat scenario on a new session. A mistake in the scenario itself raises `Unusable`."""
-    recorder = Recorder()
+    recorder = Recorder(subject)
+    performing = loop_in_a_thread if subject.is_async else no_loop
     mistakes: list[Exception] = []
 
     def direct(script: Script) -> None:
-        with subject.sessions() as new_session:
-            recorder.start(new_session)
+        with performing() as perform:
+            perform(recorder.start())
             try:
-                function(Chat(script, recorder, new_session))
+                function(Chat(script, recorder, perform))
             except (AssertionError, ScriptError):
                 raise
             except Exception as mistake:
                 unobserved(mistakes.append)(mistake)
 
     try:
-        result = run_script(direct, check=False, restore=True)
+        failure = run_script(direct, check=False, restore=True).failure
     except ScriptError as error:
         if not (error.stuck and recorder.is_inside_session()):
             raise Unusable(str(error)) from None
-        return Played(recorder.trace(), _hang(error))
+        played = Played(recorder.trace(), _hang(error))
+        if _REAL_TIME_RAN_OUT in str(error):
+            raise RealHang(played) from None
+        return played
     if mistakes:
         raise Unusable("the scenario raised an exception") from mistakes[0]
-    return Played(recorder.trace(), result.failure and failure_record(result.failure.explanation))
+    return Played(recorder.trace(), failure_record(failure.explanation) if failure else None)
 
 
 def _hang(error: ScriptError) -> dict[str, Any]:

@@ -2,15 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from latchwork import unobserved
 from latchwork.evidence import Case, Trace
 from latchwork_audit import Finding, judge_case
-
-from .bridge import sessions_on_a_loop
 
 METHODS = ("begin", "preview", "complete", "fail", "cancel", "clear", "snapshot")
 LIMIT = 8
@@ -74,14 +70,15 @@ class Subject:
             raise Unusable(f"the auditor could not judge a trace of {self.name}")
         return [finding._replace(scenario=None, subject=None) for finding in judgement.findings]
 
-    def sessions(self) -> AbstractContextManager[Callable[[], Any]]:
-        """A factory of sessions that any thread can call, for the length of one execution."""
-        return sessions_on_a_loop(self.factory) if self._is_async() else nullcontext(self.factory)
-
-    @unobserved
-    def _is_async(self) -> bool:
+    @property
+    def is_async(self) -> bool:
         methods = (getattr(self.factory, name, None) for name in (*METHODS, "context"))
-        return any(inspect.iscoroutinefunction(inspect.unwrap(m)) for m in methods if m)
+        return any(
+            inspect.iscoroutinefunction(method)
+            or inspect.iscoroutinefunction(inspect.unwrap(method))
+            for method in methods
+            if method
+        )
 
     def case(self, scenario: str, **fields: Any) -> Case:
         return Case(
