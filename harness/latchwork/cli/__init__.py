@@ -4,7 +4,7 @@ import importlib
 
 import click
 
-COMMANDS = ("run", "audit", "explore", "replay")
+COMMANDS = ("run", "audit", "explore", "replay", "report")
 
 
 class LazyCommands(click.Group):
