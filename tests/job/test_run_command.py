@@ -111,7 +111,6 @@ def test_a_mistake_in_a_scenario_is_an_error_and_no_evidence(latchwork, source, 
     [
         (["--out", "taken"], "taken already exists"),
         (["--out", "app.py/run"], "app.py is not a folder"),
-        (["--subject", "app.py:Empty"], "Empty lacks begin, preview"),
         (["--subject", "app.py:instance"], "not a class"),
         (["--subject", "app.py:Needy"], "must take no arguments"),
         (["--policy", "serial"], "--policy needs --subject"),
@@ -121,7 +120,6 @@ def test_unusable_options(latchwork, words, says):
     Path("taken").mkdir()
     Path("app.py").write_text(
         "from latchwork_chat import TicketedSession\n"
-        "class Empty: pass\n"
         "class Needy(TicketedSession):\n"
         "    def __init__(self, database): pass\n"
         "instance = TicketedSession()\n"

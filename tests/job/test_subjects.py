@@ -10,7 +10,7 @@ from latchwork.kit.generated import Generated
 from latchwork.kit.plan import run_plan
 from latchwork.kit.recorder import Recorder
 from latchwork.kit.steps import begin
-from latchwork.kit.subject import Subject
+from latchwork.kit.subject import METHODS, Subject, Unusable
 from latchwork_audit import judge_case
 from latchwork_chat import TicketedSession
 from latchwork_scenarios import NAIVE, Effort, plan_catalogue
@@ -154,6 +154,35 @@ def test_a_thread_stopped_before_its_snapshot_leaves_a_well_formed_trace():
     assert [(found.kind, found.event) for found in subject.violations(recorder.trace())] == [
         ("hang", 2)
     ]
+
+
+def test_methods_may_be_set_by_the_constructor_but_not_be_missing():
+    class Adapter:
+        def __init__(self, names=METHODS):
+            inner = TicketedSession()
+            vars(self).update({name: getattr(inner, name) for name in names})
+
+    assert plan(Adapter)["normal"].run().verdict == "pass"
+    with pytest.raises(Unusable, match="lacks clear, snapshot"):
+        plan(lambda: Adapter(METHODS[:-2]))["normal"].run()
+
+
+def test_a_coroutine_from_a_plain_factory_is_an_error_and_no_finding(sessions):
+    with pytest.raises(Unusable, match="returns a coroutine"):
+        plan(lambda: sessions.AsyncSound())["normal"].run()
+
+
+def test_a_violation_that_does_not_come_back_is_still_in_the_evidence(tmp_path):
+    class WrongOnce(TicketedSession):
+        def clear(self):
+            if not (tmp_path / "flag").exists():
+                (tmp_path / "flag").touch()
+                self._preview = "kept"
+                return
+            super().clear()
+
+    case, _ = audited(plan(WrongOnce, strict=True)["race-fail-clear"])
+    assert case.verdict == "fail"
 
 
 def test_a_long_sleep_is_a_hang_though_time_is_virtual(sessions):

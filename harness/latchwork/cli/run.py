@@ -167,5 +167,6 @@ def _write(
         cases,
         groups=groups,
         expected={(planned.scenario, planned.subject): planned.expect for planned in plan},
-        installed={subject.factory.__module__.partition(".")[0] for subject in own},
+        installed={subject.factory.__module__.partition(".")[0] for subject in own}
+        - sys.stdlib_module_names,
     )

@@ -2,7 +2,9 @@
 
 import sys
 import time
-from collections.abc import Generator, Sequence
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any
 
 import click
 from rich.console import Console
@@ -114,7 +116,7 @@ def _bounds(case: Case) -> str:
     bounds = case.search["bounds"]
     if case.kind == "generated":
         return f"sampled (N): N sequences of up to {bounds['calls']} calls, seed {bounds['seed']}"
-    within = f"{bounds['threads']} racing calls, stalls up to {bounds['stall']} s"
+    within = _within(case.search)
     if case.search["claim"] == "proved":
         return f"proved (N): all N schedules of {within}"
     return printable(f"sampled (N): no proof for {within}: {case.search['reason']}")
@@ -131,4 +133,13 @@ def _why(case: Case) -> str:
 def _summary(cases: Sequence[Case]) -> str:
     failed = sum(case.verdict == "fail" for case in cases)
     role = " (the control, faulty on purpose)" if cases[0].control else ""
-    return printable(f"{cases[0].subject}{role}: {len(cases) - failed} pass, {failed} fail")
+    summary = f"{cases[0].subject}{role}: {len(cases) - failed} pass, {failed} fail"
+    proofs = [case.search for case in cases if case.search and case.search["claim"] == "proved"]
+    if not cases[0].control:
+        for within, count in Counter(map(_within, proofs)).items():
+            summary += f"; {count} proved ({within})"
+    return printable(summary)
+
+
+def _within(search: Mapping[str, Any]) -> str:
+    return "{threads} racing calls, stalls up to {stall} s".format_map(search["bounds"])

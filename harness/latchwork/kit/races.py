@@ -3,9 +3,10 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from latchwork import Violation, explore, replay, unobserved
+from latchwork import ReplayError, Violation, explore, replay, unobserved
 from latchwork.evidence import Case, Trace
 from latchwork.evidence.cases import failure_record, search_record
 from latchwork.report.explanation import Explanation
@@ -45,10 +46,13 @@ class Race:
         )
         trace, failure = program.first_passed, None
         if result.failure:
-            replay(function, result.failure.token, check=False)
-            trace = program.recorder.trace()
-            # A control's trace says it all, and the default run holds no line numbers.
-            if not (subject.control and result.failure.kind == "violation"):
+            # A session with state that cannot be reset may not repeat itself; what it did stands.
+            with suppress(ReplayError):
+                replay(function, result.failure.token, check=False)
+            violated = result.failure.kind == "violation"
+            trace = program.last_violating if violated else program.recorder.trace()
+            # A control's trace says it all, and the default run must not depend on the interpreter.
+            if not (subject.control and violated):
                 failure = failure_record(result.failure.explanation)
         elif not trace:
             why = f"no schedule ran to its end: {result.reason}"
@@ -79,6 +83,7 @@ class _Program:
         self.recorder = Recorder(subject)
         self._racers = [(f"racer-{number}", step) for number, step in enumerate(race.racing, 1)]
         self.first_passed: Trace = []
+        self.last_violating: Trace = []
         self._judged: dict[str, list[Finding]] = {}
 
     def with_threads(self) -> None:
@@ -133,6 +138,8 @@ class _Program:
         key = repr(trace)
         if key not in self._judged:
             self._judged[key] = self.subject.violations(trace)
-        if not (self._judged[key] or self.first_passed):
+        if self._judged[key]:
+            self.last_violating = trace
+        elif not self.first_passed:
             self.first_passed = trace
         return self._judged[key]

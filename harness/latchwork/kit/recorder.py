@@ -12,7 +12,7 @@ from latchwork.evidence.cases import without_addresses
 from latchwork_chat import Result
 
 from .steps import SNAPSHOT, Step, begin
-from .subject import Subject, Unusable
+from .subject import METHODS, Subject, Unusable
 
 # Not BaseException: that is how the scheduler ends a thread.
 _SUBJECT_ERRORS = (Exception, SystemExit, CancelledError)
@@ -29,13 +29,15 @@ class Recorder:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._awaits = subject.is_async
-        self._undeclared_coroutine: str | None = None
+        self._not_on_class = [name for name in METHODS if not hasattr(subject.factory, name)]
+        self._misfit: str | None = None
         self._reset()
 
     async def start(self) -> None:
         """Begin a new trace on a new session. The scheduler may run even a script twice."""
         self._reset()
-        self._adopt(self._subject.factory())
+        session = self._subject.factory()
+        self._adopt(session, [name for name in self._not_on_class if not hasattr(session, name)])
 
     async def call(self, thread: str, step: Step) -> Any:
         """Make a call and return the snapshot after it, unless its request was given no ticket."""
@@ -53,8 +55,8 @@ class Recorder:
     @unobserved
     def trace(self) -> Trace:
         """The events of an execution that is over. A call that did not return shows as hung."""
-        if method := self._undeclared_coroutine:
-            raise Unusable(f"{method}() returns a coroutine: name a class that has it as async def")
+        if self._misfit:
+            raise Unusable(self._misfit)
         for event in {event["thread"]: event for event in self._events}.values():
             if event["return"] and not event["seen"] and event["op"] != "snapshot":
                 self._called(event["thread"], SNAPSHOT)  # A failure stopped it just before that.
@@ -94,8 +96,10 @@ class Recorder:
         self._position = 0
 
     @unobserved
-    def _adopt(self, session: object) -> None:
+    def _adopt(self, session: object, missing: list[str]) -> None:
         self._session = session
+        if missing:
+            self._misfit = f"it lacks {', '.join(missing)}; other names need a short adapter"
 
     @unobserved
     def _keep_ticket(self, label: str, ticket: object) -> None:
@@ -106,7 +110,7 @@ class Recorder:
         if not isinstance(returned, CoroutineType):
             return False
         if not self._awaits:
-            self._undeclared_coroutine = method
+            self._misfit = f"{method}() returns a coroutine: name a class that has it as async def"
             returned.close()
         return self._awaits
 

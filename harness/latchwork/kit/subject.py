@@ -30,13 +30,6 @@ class Subject:
     def __post_init__(self) -> None:
         if not callable(self.factory):
             raise Unusable(f"{self.name} is not a class: name the class, not an instance of it")
-        if isinstance(self.factory, type):
-            missing = [name for name in METHODS if not hasattr(self.factory, name)]
-            if missing and not hasattr(self.factory, "__getattr__"):
-                raise Unusable(
-                    f"{self.name} lacks {', '.join(missing)}. A subject has {', '.join(METHODS)}; "
-                    "a session with other names needs a short adapter"
-                )
         try:
             inspect.signature(self.factory).bind()
         except TypeError as error:
