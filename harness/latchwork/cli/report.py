@@ -15,6 +15,7 @@ from latchwork_audit.evidence.folder import MANIFEST, PLAN, RESULTS
 from . import audit
 
 _FROM_AUDIT = ("expect_digest", "sources", "archived", "baseline", "time_limit", "memory_limit")
+_PROBLEMS_SHOWN = 3
 
 
 class Unusable(click.ClickException):
@@ -60,7 +61,9 @@ def command(
         raise Unusable(f"cannot write {out}: {error.strerror}") from None
     click.echo(f"Report: {printable(str(out))}\nOpen it: {target.as_uri()}")
     if page.verdict == "unusable":
-        raise Unusable(page.headline)
+        raise Unusable(page.problems[0])
+    for problem in page.problems[:_PROBLEMS_SHOWN]:
+        click.echo(f"Problem: {problem}")
     click.echo(printable(f"{run}: {page.verdict}. {page.headline}."))
     raise SystemExit(audit.EXIT_CODES[page.verdict])
 

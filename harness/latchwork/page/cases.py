@@ -12,7 +12,7 @@ from latchwork_audit.evidence.schema import Case, Event
 from .values import fields, lines, literal, state_data
 
 MAX_EVENTS = 300_000
-"""In one trace. Firefox cannot scroll much further than their rows reach."""
+"""In one trace. Browsers limit how tall a scrolled element may be."""
 _WITNESS_WIDTH = 2000
 
 

@@ -25,17 +25,18 @@ class Page(NamedTuple):
     verdict: str
     """The audit's `ok`, `violation` or `unknown`, or else `unusable`."""
     headline: str
-    """What the page says first. For unusable evidence, the cause."""
+    problems: list[str]
+    """What is wrong with the evidence itself, or makes it unusable."""
 
 
 def build_page(folder: str | PathLike[str], **options: Any) -> Page:
     """Audit a run, with the options of `audit_run`, and show what the audit concludes."""
     try:
         data = overview(audit_run(folder, **options), options)
-        headline = data["headline"]
     except InputError as error:
-        data, headline = unusable(str(folder), str(error)), str(error)
-    return Page(_render(data), data["verdict"], headline)
+        data = unusable(str(folder), str(error))
+    problems = [problem["text"] for problem in data["problems"]]
+    return Page(_render(data), data["verdict"], data["headline"], problems)
 
 
 def is_page(path: Path) -> bool:

@@ -56,7 +56,7 @@ function failureView({ subject, failure: { kind, message, token, steps, where, r
     "section.card.failure",
     el(
       "h3",
-      `How ${clip(subject)} failed`,
+      `The failure on ${clip(subject)}`,
       el("span.quiet", "the harness's account, which is not audited"),
     ),
     el("div.note.bad", el("b.kind", kind), el("div.code", prose(message))),

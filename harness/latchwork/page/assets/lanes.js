@@ -34,7 +34,11 @@ class Lanes {
     const { node, body } = this;
     const inView = Math.min(n, this.events.length);
     const lowest = (inView + 0.5) * ROW + body.offsetTop - node.clientHeight;
-    node.scrollTop = Math.min(Math.max(node.scrollTop, lowest), (inView - 1.5) * ROW);
+    const highest = (inView - 1.5) * ROW;
+    const nearest = Math.min(Math.max(node.scrollTop, lowest), highest);
+    // A step scrolls as little as it can. A jump puts the event in the middle.
+    node.scrollTop =
+      Math.abs(nearest - node.scrollTop) > 2 * ROW ? (lowest + highest) / 2 : nearest;
     const width = body.clientWidth / this.columns.size;
     const left = this.columns.get(this.events[inView - 1].thread) * width;
     node.scrollLeft = Math.min(

@@ -68,7 +68,7 @@ class Matrix {
     const columns = cells.map((cell) => cell.map((index) => this.cases[index]));
     const node = el(
       "tr",
-      el("th", { scope: "row" }, clip(scenario)),
+      el("th", { scope: "row" }, prose(scenario)),
       columns.map((items) =>
         el(
           "td",
