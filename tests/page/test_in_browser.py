@@ -48,15 +48,20 @@ def test_the_matrix_is_the_audit(visit, reference_page, reference):
     assert texts(page, "h2, .panel .name") == ["cancel-then-late-complete", "naive", "ticketed"]
 
 
-def test_a_search_opens_from_the_matrix_with_its_other_traces(visit, reference_page):
-    page = visit(reference_page)
-    page.get_by_label("generated on ticketed: sound").click()
-    ticketed = page.locator(".panel").last
-    before = ticketed.locator(".event").all_inner_texts()
-    ticketed.get_by_label("Trace").select_option("other trace 1")
-    assert ticketed.locator(".event").all_inner_texts() != before
-    page.get_by_label("ticketed beside").select_option("serial")
-    assert texts(page, "h2, .panel .name") == ["generated", "ticketed", "serial"]
+def test_a_search_opens_at_its_failing_trace_beside_any_subject(show, recording, run_of):
+    recording.chat("main", "begin", "A", id="A", question="q")
+    recording.chat("main", "preview", "A", shows="wrong", text="right")
+    failing, recording.events = recording.events, recording.events[:1]
+    search = {"claim": "failed", "runs": 2, "bounds": {}}
+    searched = recording.case("fail", kind="generated", search=search, others=[failing])
+    page = show(run_of(searched, *(recording.case("pass", subject=name) for name in "BC")), 1)
+    assert texts(page, ".event.bad") == ["preview A violation"]
+    page.get_by_label("Trace").select_option("main trace")
+    assert texts(page, ".event") == ["begin A STARTED"] * 2
+    page.get_by_label("Session beside").select_option("C")
+    assert texts(page, ".panel .name") == ["Session", "C"]
+    page.get_by_label("mine on B: sound").click()
+    assert texts(page, ".panel .name") == ["B", "C"]
 
 
 def test_the_keyboard_steps_through_both_subjects(visit, reference_page):
