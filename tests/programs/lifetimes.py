@@ -1,0 +1,164 @@
+"""Finalisers and weak references: objects must die when they would in CPython."""
+
+import asyncio
+import gc
+import queue
+import threading
+import time
+import weakref
+
+from .common import Box, same_for_both, started, together
+
+
+def weak_reference_dies_at_once_ok():
+    box = Box()
+    reference = weakref.ref(box)
+    together(box.add_locked, box.add_locked)
+    del box
+    assert reference() is None
+
+
+def weak_reference_checked_then_used_bug():
+    owner = [Box()]
+    reference = weakref.ref(owner[0])
+
+    def use():
+        if reference() is not None:
+            reference().add()
+
+    together(use, owner.clear)
+
+
+def weak_value_cache_bug():
+    cache = weakref.WeakValueDictionary()
+
+    def get():
+        box = cache.get("a")
+        if box is None:
+            box = cache["a"] = Box()
+        return box
+
+    same_for_both(get)
+
+
+def weak_set_forgets_ok():
+    listeners, lock = weakref.WeakSet(), threading.Lock()
+
+    def visit():
+        box = Box()
+        with lock:
+            listeners.add(box)
+            del box
+
+    together(visit, visit)
+    assert not listeners
+
+
+def finaliser_takes_lock_ok():
+    closed = Box()
+    together(lambda: Handle(closed), lambda: Handle(closed))
+    assert closed.value == 2
+
+
+def finalize_race_bug():
+    closed = Box()
+
+    def use():
+        weakref.finalize(Box(), closed.add)
+
+    together(use, use)
+    assert closed.value == 2
+
+
+def replaced_attribute_is_freed_ok():
+    holder = Box(Box())
+    reference = weakref.ref(holder.value)
+    together(lambda: setattr(holder, "value", None))
+    assert reference() is None
+
+
+def cycle_collected_on_request_ok():
+    box = Box()
+    box.value = box
+    reference = weakref.ref(box)
+    del box
+    gc.collect()
+    assert reference() is None
+
+
+def garbage_with_finalisers_quiet():
+    closed = Box()
+
+    class Node:
+        def __init__(self):
+            self.me = self
+
+        def __del__(self):
+            closed.add_locked()
+
+    def churn():
+        for _ in range(500):
+            Node()
+
+    together(churn, churn)
+
+
+class Handle:
+    def __init__(self, closed):
+        self.closed = closed
+
+    def __del__(self):
+        self.closed.add_locked()
+
+
+def freed_when_function_returns_ok():
+    closed = Box()
+
+    def count():
+        handles = [Handle(closed)]
+        return len(handles)
+
+    opened = count()
+    assert closed.value == opened
+
+
+def thread_local_freed_with_its_thread_ok():
+    closed, local = Box(), threading.local()
+    together(lambda: setattr(local, "handle", Handle(closed)))
+    assert closed.value == 1
+
+
+def rows(box):
+    with box.lock:
+        yield from range(2)
+
+
+def abandoned_generator_releases_lock_ok():
+    box = Box()
+    for _ in enumerate(rows(box)):
+        break
+    box.add_locked()
+
+
+def generator_dropped_with_its_list_ok():
+    box = Box()
+    sources = [rows(box)]
+    next(sources[0])
+    sources = None
+    box.add_locked()
+
+
+def weak_callback_in_c_wakes_thread_ok():
+    deaths, box = queue.SimpleQueue(), Box()
+    reference = weakref.ref(box, deaths.put)
+    waiter = started(deaths.get)
+    time.sleep(1)
+    del box
+    waiter.join()
+    assert reference() is None
+
+
+async def finished_task_is_freed_ok():
+    tasks = weakref.WeakSet([asyncio.create_task(asyncio.sleep(0))])
+    await asyncio.sleep(1)
+    assert not tasks
