@@ -7,7 +7,16 @@ from typing import Any
 from latchwork.instrumentation import discovery, footprint
 from latchwork.memory import thread_locals
 from latchwork.memory.access import read_attribute, touch, write_attribute
-from latchwork.memory.kinds import CLASS, EXTERNAL, LOCAL, OBJECT, OPAQUE, class_attribute, is_a
+from latchwork.memory.kinds import (
+    CLASS,
+    EXTERNAL,
+    KINDS,
+    LOCAL,
+    OBJECT,
+    OPAQUE,
+    class_attribute,
+    is_a,
+)
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import Strand
@@ -26,8 +35,8 @@ def _behind(obj: Any) -> Any:
 
 
 def _prepare_descriptors(cls: type, name: str) -> None:
-    for base in cls.__mro__:
-        member = base.__dict__.get(name)
+    for members in KINDS[cls].members:
+        member = members.get(name)
         # A plain method waits until it is called.
         if member is not None and type(member) is not FunctionType:
             discovery.prepare_member(member)
@@ -60,11 +69,7 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
             discovery.prepare_member(namespace.get("__getattr__"))
         else:
             SHARING.mark_plain(field, cls)
-    if (
-        field
-        and me.recording
-        and (family is OBJECT or family is CLASS or cls.__dictoffset__ or cls is not kind.native)
-    ):
+    if field and me.recording and (family is OBJECT or family is CLASS or kind.has_attributes):
         read_attribute(me, site, obj, name, field.on_class)
 
 

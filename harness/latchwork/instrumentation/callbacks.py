@@ -6,7 +6,7 @@ function, so each return from a callback repeats the call's accesses.
 
 import sys
 from collections.abc import Sequence
-from inspect import CO_GENERATOR
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from types import FrameType
 
 from latchwork.instrumentation import discovery
@@ -17,12 +17,13 @@ from latchwork.scheduler.strand import Strand, here
 
 # Without sys.monitoring, this is also where an unprepared callback is caught.
 GUARDS_DISCOVERY = not hasattr(sys, "monitoring")
+_SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 
 
 def watch(me: Strand, site: Site, accesses: Sequence[Access]) -> None:
     if not me.watches:
         if sys.getprofile() is not None:
-            return  # a script is watching for its latches, and needs no races found
+            return  # someone else's profiler
         sys.setprofile(_observe)
     me.watches.append((frames.outside_engine(sys._getframe()), site, accesses))
 
@@ -38,13 +39,18 @@ def _observe(frame: FrameType, event: str, arg: object) -> None:
             _stop_watching(me)  # the caller has gone on to its next instruction
         elif GUARDS_DISCOVERY and id(code) not in discovery.READY:
             discovery.caught_unprepared(me, frame)
-        elif site.hot and code.co_flags & CO_GENERATOR and _is_callback(frame, caller):
-            touch_all(me, site, accesses)  # to another thread, it is now "already executing"
     elif event == "return":
         if frame is caller:
             _stop_watching(me)
-        elif accesses and _is_callback(frame, caller):
+        elif accesses and not frame.f_code.co_flags & _SUSPENDS and _is_callback(frame, caller):
             touch_all(me, site, accesses)
+
+
+def generator_returns(me: Strand, frame: FrameType) -> None:
+    """By the time that a profiler hears of a yield, another thread could resume the live frame."""
+    caller, site, accesses = me.watches[-1]
+    if accesses and _is_callback(frame, caller):
+        touch_all(me, site, accesses)
 
 
 def _is_callback(frame: FrameType, caller: FrameType) -> bool:

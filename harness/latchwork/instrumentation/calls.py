@@ -172,8 +172,7 @@ def _is_worth_naming(cls: Any) -> bool:
 
 def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[..., Any] | None:
     kind = discovery.meet(cls)
-    name = f"{cls.__module__}.{cls.__qualname__}"
-    model = models.NATIVE.get(name)
+    model = models.NATIVE.get(kind.name)
     if model is not None:
         return lambda _, /, *args, **kwargs: model(*args, **kwargs)
     if kind.finalised:
@@ -185,13 +184,13 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
     if type(class_attribute(cls, "__init__")) is FunctionType:
         me.constructing = cls
         return None
-    effects.of_function(me, site, f"{kind.native.__module__}.{kind.native.__name__}", args)
+    effects.of_function(me, site, kind.native_name, args)
     if _is_worth_naming(cls):
         if kind.native is defaultdict and args and _is_modelled(args[0]):
             factory = partial(invoke, site, args[0])
             return lambda _, __, /, *rest, **kwargs: _instantiate(cls, factory, *rest, **kwargs)
         return _instantiate
-    hooked = _observing_arguments(site, cls, args)
+    hooked = _observing_arguments(site, cls, args) if cls is kind.native else cls
     return None if hooked is cls else lambda _, /, *args, **kwargs: hooked(*args, **kwargs)
 
 

@@ -22,6 +22,11 @@ _rewritten: dict[tuple[CodeType, str], CodeType] = {}
 _swapped: list[tuple[weakref.ref[FunctionType], CodeType]] = []
 _met: list[Kind] = []
 _MAX_KINDS = 5_000
+# The methods, besides the special ones, that built-in functions call on their arguments.
+_CALLED_BY_NAME = {
+    *("write", "flush", "read", "readline", "close", "fileno", "keys", "items", "send", "throw"),
+    *("utcoffset", "dst", "tzname", "fromutc"),
+}
 
 
 def _mark_ready(code: CodeType) -> CodeType:
@@ -137,11 +142,11 @@ def meet(cls: type) -> Kind:
     if not kind.met:
         kind.met = True
         _met.append(kind)
-        for base in cls.__mro__:
-            if base is not kind.native and base is not object:
-                for name, member in list(vars(base).items()):
-                    if type(name) is str and name.startswith("__") and callable_member(member):
-                        prepare_member(member)
+        for members in kind.members[:-1] if cls is not kind.native else ():
+            for name, member in list(members.items()):
+                is_special = type(name) is str and (name[:2] == "__" or name in _CALLED_BY_NAME)
+                if is_special and callable_member(member):
+                    prepare_member(member)
     return kind
 
 

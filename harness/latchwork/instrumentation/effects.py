@@ -236,7 +236,11 @@ def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
         perform(me, site, TOP, (), waited)
     elif name in _READ_METHODS:
         if me.recording:
-            touch(me, site, me.heap.name(future), WHOLE, False)
+            loop = future._loop
+            if me.loop is not loop and hasattr(loop, "look_at_futures") and frames.called_by_user():
+                loop.look_at_futures(me, site)
+            else:
+                touch(me, site, me.heap.name(future), WHOLE, False)
     elif not name.startswith("get_"):
         change(me, site, future)
 

@@ -11,6 +11,7 @@ _AS_THEY_ARE = {
         *("_set_task_name", "wait_for", "_release_waiter", "_cancel_and_wait", "shield"),
         *("_GatheringFuture", "current_task"),
     },
+    "_weakrefset": {"WeakSet.__init__.<locals>._remove"},  # of the registers of tasks and threads
     "asyncio.futures": {"_get_loop", "_set_result_unless_cancelled"},
     "asyncio.base_futures": {"isfuture"},
     "asyncio.coroutines": {"iscoroutine"},
@@ -21,7 +22,7 @@ _AS_THEY_ARE = {
         *(
             f"BaseEventLoop.{name}"
             for name in (
-                *("run_forever", "run_until_complete", "_check_running", "is_running"),
+                *("run_forever", "run_until_complete", "_check_running"),
                 *("_run_forever_setup", "_run_forever_cleanup", "_set_coroutine_origin_tracking"),
             )
         ),
@@ -43,6 +44,9 @@ _REACHED_UNSEEN = (
     "importlib._bootstrap:_calc___package__",
     "warnings:_warn_unawaited_coroutine",
     "abc:ABCMeta.__instancecheck__",
+    "abc:ABCMeta.__subclasscheck__",
+    "copyreg:_slotnames",
+    "encodings:search_function",
 )
 
 

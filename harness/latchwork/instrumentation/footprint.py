@@ -50,7 +50,7 @@ class Reach:
 
     def __init__(
         self,
-        depth: int,  # 0: the container, 1: also the methods of its items, more: nested containers
+        depth: int,  # 0: the container, 1: also the methods of its items, 2: all that is nested
         *,
         ordered: bool = True,  # it can tell in which order keys were inserted
         consumes: bool = True,  # it may advance iterators and change C objects
@@ -66,7 +66,7 @@ class Reach:
         self.small_only = small_only
 
 
-ALL = 1000
+ALL = 2
 SIZE = Reach(0, ordered=False, consumes=False)
 TOP = Reach(0)
 ITEMS = Reach(1)
@@ -93,8 +93,14 @@ class Footprint:
         self.has_callbacks = False  # functions or generators will run
         self.has_containers = False
         self._seen: set[int] = set()
+        self._pending: list[tuple[Any, int, bool]] = []
 
     def add(self, obj: Any, depth: int, write: bool = False) -> None:
+        self._visit(obj, depth, write)
+        while self._pending:
+            self._visit(*self._pending.pop())
+
+    def _visit(self, obj: Any, depth: int, write: bool) -> None:
         cls = type(obj)
         if cls in ATOMS or id(obj) in self._seen:
             return
@@ -120,7 +126,7 @@ class Footprint:
                 fields = None if cls is ModuleType else kind.namespace(obj)
                 for value in list((fields or {}).values()):
                     if type(value) in (list, dict, set, tuple):
-                        self.add(value, depth)
+                        self._pending.append((value, depth, False))
         elif family is CLASS:
             self.has_objects = True
             discovery.meet(obj)
@@ -163,8 +169,7 @@ class Footprint:
             for cls in types:
                 self.has_objects |= discovery.meet(cls).native is not cls
         elif types:
-            for item in items:
-                self.add(item, depth - 1)
+            self._pending += [(item, depth, False) for item in items]
 
     def _add_view(self, obj: Any, kind: Kind, depth: int, write: bool) -> None:
         if kind.cls is caches.Cache:
@@ -184,7 +189,7 @@ class Footprint:
             self.reach = LIBRARY
         for referent in referents:
             # A bound C method, such as `results.append`, may change its owner.
-            self.add(referent, depth, write or is_bound)
+            self._pending.append((referent, depth, write or is_bound))
 
 
 def _has_position(obj: object) -> bool:
@@ -217,8 +222,9 @@ def perform(
         if site.hot:
             step = Step("access", footprint.accesses, site=site)
             me.execution.step(me, step)
-            footprint = measure()  # other threads may have changed what is within reach
-            step.accesses = footprint.accesses
+            added, footprint = step.accesses[len(footprint.accesses) :], measure()
+            # Other threads may have changed what is within reach.
+            step.accesses = (*footprint.accesses, *added)
         else:
             for name, field, write in footprint.accesses:
                 me.segment.add((name, field, write, site))

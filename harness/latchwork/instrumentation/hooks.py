@@ -12,13 +12,22 @@ from functools import partial
 from types import BuiltinFunctionType, CodeType, CoroutineType, FunctionType, MethodType
 from typing import Any
 
-from latchwork.instrumentation import attributes, calls, discovery, effects, footprint, models
+from latchwork.instrumentation import (
+    attributes,
+    callbacks,
+    calls,
+    discovery,
+    effects,
+    footprint,
+    models,
+)
 from latchwork.instrumentation.discovery import READY
 from latchwork.instrumentation.footprint import perform
 from latchwork.memory import identity
 from latchwork.memory.access import access_item, journals, read_attribute, touch, write_attribute
 from latchwork.memory.heap import Flag
 from latchwork.memory.kinds import (
+    ATOMS,
     CLASS,
     CONTAINERS,
     DICT,
@@ -83,7 +92,7 @@ def set_attribute(site: Site, name: str) -> Hook:
             attributes.write(me, site, obj, name, value)
             return
         known = me.names.get(id(obj), 0)
-        if known <= 0 or site.hot or me.probe is not None:
+        if known <= 0 or site.hot or site.coarse or me.probe is not None:
             write_attribute(me, site, obj, name)
         elif me.recording:
             me.segment.add((known, name, True, site))
@@ -192,6 +201,22 @@ def read(site: Site, reach: footprint.Reach) -> Hook:
             perform(me, site, reach, operands)
 
     return hook
+
+
+def compare(site: Site) -> Hook:
+    def hook(left: object, right: object) -> None:
+        me = here.strand
+        if me is not None:
+            is_shallow = type(left) in ATOMS or type(right) in ATOMS
+            perform(me, site, footprint.SIZE if is_shallow else footprint.COMPARISON, (left, right))
+
+    return hook
+
+
+def yielding(_: None) -> None:
+    me = here.strand
+    if me is not None and me.watches:
+        callbacks.generator_returns(me, sys._getframe(1))
 
 
 def truth(site: Site) -> Hook:

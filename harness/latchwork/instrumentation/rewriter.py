@@ -132,15 +132,18 @@ class _Rewriter:
         elif name in _SHALLOW_READS:
             self.unless_atoms(hooks.read(self.site(), footprint.TOP), _SHALLOW_READS[name])
         elif name == "COMPARE_OP":
-            self.unless_atoms(hooks.read(self.site(), footprint.COMPARISON), (2, 1))
+            self.unless_atoms(hooks.compare(self.site()), (2, 1))
         elif name in _FORMATS:
             self.unless_atoms(hooks.read(self.site(), footprint.TEXT), _FORMATS[name])
         elif name == "FORMAT_VALUE":
             self.unless_atoms(hooks.read(self.site(), footprint.TEXT), (2 if arg & 4 else 1,))
         elif name == "MATCH_CLASS":
             self.hook(hooks.match_class(self.site()), 3, 2)
-        elif name in ("RETURN_VALUE", "RETURN_CONST"):
-            self.edge("after")
+        elif name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE"):
+            if name != "YIELD_VALUE":
+                self.edge("after")
+            if self.code.co_flags & inspect.CO_GENERATOR and self.previous_name() != "SEND":
+                self.hook(hooks.yielding)
         elif name == "GET_AWAITABLE":
             self.hook(hooks.meet_operand, 1)
             self.if_set(hooks.EDGES_MATTER, lambda: self.hook(hooks.watch_await, 1, replacing=1))

@@ -4,6 +4,7 @@ from asyncio import CancelledError
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from types import CoroutineType
+from functools import partial
 from typing import Any
 
 from latchwork import boundary, unobserved
@@ -59,7 +60,7 @@ class Recorder:
             raise Unusable(self._misfit)
         for event in {event["thread"]: event for event in self._events}.values():
             if event["return"] and not event["seen"] and event["op"] != "snapshot":
-                self._called(event["thread"], SNAPSHOT)  # A failure stopped it just before that.
+                self._called(event["thread"], SNAPSHOT, {})  # A failure stopped it just before.
         return [{"n": n, **event} for n, event in enumerate(self._events, 1)]
 
     def is_inside_session(self) -> bool:
@@ -68,8 +69,8 @@ class Recorder:
 
     async def _attempt(self, thread: str, step: Step, arguments: tuple[object, ...]) -> Event:
         op = step.op
-        boundary("call")
-        event = self._called(thread, step)
+        event: Event = {}
+        boundary("call", partial(self._called, thread, step, event))
         try:
             returned = getattr(self._session, op)(*arguments)
             if self._is_awaited(op, returned):
@@ -123,11 +124,10 @@ class Recorder:
         return (self._tickets[step.request], *step.args.values())
 
     @unobserved
-    def _called(self, thread: str, step: Step) -> Event:
-        event = {"thread": thread, **step._asdict(), **_NOT_YET_KNOWN}
+    def _called(self, thread: str, step: Step, event: Event) -> None:
+        event.update(thread=thread, **step._asdict(), **_NOT_YET_KNOWN)
         event["call"] = self._next_position()
         self._events.append(event)
-        return event
 
     @unobserved
     def _raised(self, event: Event, error: dict[str, str]) -> None:

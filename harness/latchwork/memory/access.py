@@ -6,7 +6,7 @@ from types import MethodType
 from typing import Any
 
 from latchwork.memory.journal import Journal
-from latchwork.memory.kinds import CLASS, DICT, KINDS, LOCAL, SET
+from latchwork.memory.kinds import CLASS, DICT, KINDS, LOCAL, SET, class_attribute
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import CLASSES, WHOLE, Access, Site, Step
 from latchwork.scheduler.strand import Strand
@@ -55,7 +55,7 @@ def write_attribute(me: Strand, site: Site, obj: object, field: str) -> None:
         return
     name = me.names.get(id(obj)) or me.heap.adopt(obj)
     if me.recording:
-        touch(me, site, CLASSES if family is CLASS else name, field, True)
+        touch(me, site, CLASSES if family is CLASS else name, WHOLE if site.coarse else field, True)
     if name < 0 or me.probe is not None:
         for journal in journals(me, name):
             journal.save_attribute(obj, field)
@@ -115,4 +115,4 @@ def see_order(me: Strand, container: Any, name: int) -> None:
 
 
 def _hashes_by_chance(cls: type) -> bool:
-    return cls in (str, bytes, MethodType) or cls.__hash__ is object.__hash__
+    return cls in (str, bytes, MethodType) or class_attribute(cls, "__hash__") is object.__hash__

@@ -3,13 +3,14 @@
 import weakref
 
 from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.kinds import KINDS
 from latchwork.scheduler.step import DEATHS, WHOLE, Step
 from latchwork.scheduler.strand import Strand, here
 
 
 def follow(me: Strand, obj: object) -> None:
     DEATHS_MATTER.set()
-    if type(obj).__weakrefoffset__ and me.heap.names.get(id(obj), 0) > 0:
+    if KINDS[type(obj)].weak and me.heap.names.get(id(obj), 0) > 0:
         me.heap.mourners.append(weakref.ref(obj, _died))
 
 

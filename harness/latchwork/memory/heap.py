@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 import weakref
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -43,6 +44,7 @@ class Heap:
         self.order_seen: set[int] = set()
         self.unstable_set: str | None = None  # where an order that depends on the hash seed is used
         self.unsaved: dict[int, tuple[int, str]] = {}  # address -> (name, where it was changed)
+        self.lent: set[int] = set()  # queues put into older pools for this execution
         self.mourners: list[object] = []  # weak references whose callbacks must run
         self._last_stranger = 0
         # An address must not be reused while it has a name: the object is watched, or else held.
@@ -90,7 +92,7 @@ class Heap:
     def _enter(self, obj: object, name: int) -> None:
         address = id(obj)
         self.names[address] = name
-        if type(obj).__weakrefoffset__:
+        if KINDS[type(obj)].weak:
             self._watched[address] = weakref.ref(obj, partial(self.names.pop, address))
         else:
             self._held[address] = obj
@@ -120,12 +122,11 @@ class Heap:
                 self._held[id(obj)] = obj
         return count
 
-    def lasting_change(self) -> str | None:
-        """Where the execution changed state that outlives it and could not be put back."""
+    def lasting_changes(self) -> Iterator[tuple[object, str]]:
+        """What the execution changed that outlives it and could not be put back, and where."""
         for address, (name, place) in self.unsaved.items():
             if name == WORLD or self.names.get(address) == name:
-                return place
-        return None
+                yield self._held.get(address), place
 
     def close(self) -> None:
         self._watched.clear()

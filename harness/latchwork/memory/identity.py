@@ -23,16 +23,17 @@ def hash_by_birth(obj: object) -> int:
 
 
 def bear_instance(me: Strand, obj: object) -> None:
-    cls = type(obj)
+    kind = KINDS[type(obj)]
     # Objects that outlive the run would change their hash, so this needs writes to be undone.
-    if cls.__hash__ is object.__hash__ and me.heap.undoable and KINDS[cls].native is not cls:
-        _rehash(cls)
+    if kind.hashes_by_address and me.heap.undoable and kind.native is not kind.cls:
+        if "__hash__" not in kind.members[0]:
+            _rehash(kind.cls)
     me.heap.bear(me, obj)
 
 
 @unobserved
 def _rehash(cls: type) -> None:
-    if "__hash__" not in vars(cls) and "__eq__" not in vars(cls):
+    if cls.__hash__ in (object.__hash__, hash_by_birth):  # type: ignore[comparison-overlap]
         type.__setattr__(cls, "__hash__", hash_by_birth)
         _rehashed[:] = [*(known for known in _rehashed if known()), weakref.ref(cls)]
 
@@ -70,7 +71,7 @@ class Address(int):
 
 def address_of(me: Strand, obj: object) -> int:
     name = me.names.get(id(obj), 0)
-    if name <= 0 or not type(obj).__weakrefoffset__:
+    if name <= 0 or not KINDS[type(obj)].weak:
         return id(obj)
     address = Address(id(obj))
     address.rank = name

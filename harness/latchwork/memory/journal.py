@@ -47,7 +47,7 @@ class Journal:
         if is_a(slot, types.MemberDescriptorType | types.GetSetDescriptorType):
             self.save((id(obj), name), partial(_get_slot, slot, obj), partial(_set_slot, slot, obj))
         elif kind.family is CLASS:
-            read = partial(vars(obj).get, name, ABSENT)
+            read = partial(KINDS[obj].members[0].get, name, ABSENT)
             self.save((id(obj), name), read, partial(_set_class_attribute, obj, name))
         elif (namespace := kind.namespace(obj)) is not None:
             self.save_item(namespace, name)

@@ -8,6 +8,8 @@ import sys
 import types
 from typing import Any
 
+from latchwork.scheduler.strand import call_unobserved
+
 
 class Family(enum.Enum):
     VALUE = enum.auto()  # never changes, or changes only through a model
@@ -74,9 +76,9 @@ def is_python_class(cls: type) -> bool:
 
 
 def class_attribute(cls: type, name: str) -> Any:
-    for base in cls.__mro__:
-        if name in base.__dict__:
-            return base.__dict__[name]
+    for members in KINDS[cls].members:
+        if name in members:
+            return members[name]
     return None
 
 
@@ -99,7 +101,7 @@ def _family(cls: type, native: type) -> Family:
 
 
 class Kind:
-    """What is known about one type."""
+    """What is known about one type. Hooks ask this, since a metaclass can make asking run code."""
 
     def __init__(self, cls: type) -> None:
         self.cls = cls
@@ -107,9 +109,16 @@ class Kind:
         self.native: Any = next(base for base in cls.__mro__ if not is_python_class(base))
         self.family = _family(cls, self.native)
         self.weak = bool(cls.__weakrefoffset__)
-        self.finalised = is_a(class_attribute(cls, "__del__"), types.FunctionType)
+        self.members = [vars(base) for base in cls.__mro__]
+        self.name = f"{cls.__module__}.{cls.__qualname__}"
+        self.native_name = f"{self.native.__module__}.{self.native.__name__}"
+        self.has_attributes = bool(cls.__dictoffset__) or cls is not self.native
+        self.hashes_by_address = (
+            getattr(cls.__hash__, "__name__", "") == "hash_by_birth"
+            or cls.__hash__ is object.__hash__
+        )
+        self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
         self.met = False  # the methods that run implicitly are instrumented
-        self.methods: dict[str, Any] = {}
         self._dict_slot = next(
             (
                 slot
@@ -132,7 +141,7 @@ class Kind:
 
 class _Kinds(dict[type, Kind]):
     def __missing__(self, cls: type) -> Kind:
-        kind = self[cls] = Kind(cls)
+        kind = self[cls] = call_unobserved(Kind, cls)
         return kind
 
 

@@ -4,6 +4,24 @@ Conditions, barriers, pools and the like need none: the standard library's own c
 instrumented, on top of these.
 """
 
-from latchwork.primitives import conditions, events, interpreter, locks, queues, threads, timing
+from latchwork.primitives import (
+    conditions,
+    events,
+    interpreter,
+    locks,
+    outsiders,
+    queues,
+    threads,
+    timing,
+)
 
-__all__ = ["conditions", "events", "interpreter", "locks", "queues", "threads", "timing"]
+__all__ = [
+    "conditions",
+    "events",
+    "interpreter",
+    "locks",
+    "outsiders",
+    "queues",
+    "threads",
+    "timing",
+]

@@ -68,8 +68,15 @@ def _await_turn(gate: Gate | None, bit: int, action: str, timeout: Any) -> Any:
     if gate is None or gate.owner is me or not may_wait:
         return timeout
     deadline = deadline_for(me, None if timeout is None else seconds(timeout))
+    clock = me.execution.clock
+    me.waiting_since = clock.now
     if not me.execution.sync(me, Step(action, gate.write, gate, _CLOSED[bit], deadline)):
         return 0
+    for other in me.execution.live:
+        # Really the first to wait is the first served, which shows once stalls cannot swap them.
+        is_ahead = other.waiting_since + clock.allowance < me.waiting_since
+        if is_ahead and other.pending.gate is gate and other.pending.action == action:
+            locks.require_exact_waits(me)
     gate.value, gate.owner, gate.depth = locks.HELD, me, 1
     me.granted = gate
     return timeout

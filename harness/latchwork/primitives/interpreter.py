@@ -14,7 +14,6 @@ from latchwork.instrumentation import discovery
 from latchwork.instrumentation.models import models_method, models_native, models_python
 from latchwork.memory import identity
 from latchwork.memory.access import save_contents
-from latchwork.scheduler import frames
 from latchwork.scheduler.strand import call_unobserved, current, here
 
 
@@ -138,15 +137,3 @@ def asyncio_part(name: str) -> Any:
     """These modules load asyncio, which programs with threads alone should not wait for."""
     module = f"latchwork.primitives.{name}"
     return sys.modules.get(module) or _import(importlib.import_module, module)
-
-
-@models_python("asyncio.base_events.BaseEventLoop._run_once")
-def _run_real_loop(original: Any, loop: object) -> None:
-    leave_the_model("an event loop that was made before the run")
-
-
-def leave_the_model(what: str) -> None:
-    me = current()
-    me.execution.stop(f"{what} at {frames.place(sys._getframe())} is outside the model")
-    me.execution.outside = True
-    me.execution.end(me, hand_back=True)

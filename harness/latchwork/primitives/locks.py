@@ -6,6 +6,7 @@ from typing import Any
 
 from latchwork.instrumentation.models import models_method, models_native
 from latchwork.primitives.gates import deadline_for, gate_of, seconds
+from latchwork.primitives.outsiders import signal_outsider
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import Gate, Step
 from latchwork.scheduler.strand import Abort, Strand, current
@@ -80,6 +81,8 @@ def _checked(blocking: Any, timeout: Any) -> float | None:
 
 def _give_up(me: Strand, gate: Gate) -> None:
     me.execution.sync(me, Step("release", gate.write, gate))
+    if gate.owner is None and gate.value == HELD:
+        signal_outsider()
     if gate.value != HELD and not me.execution.over:
         raise RuntimeError("release unlocked lock")
     gate.value, gate.owner, gate.depth = 0, None, 0

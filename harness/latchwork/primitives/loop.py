@@ -15,7 +15,7 @@ from latchwork.memory.access import touch
 from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
-from latchwork.primitives.interpreter import leave_the_model
+from latchwork.primitives.outsiders import leave_the_model
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
 from latchwork.scheduler.clock import GRAIN, SECOND, TICK, TOLERANCE, Timing, nanoseconds
@@ -24,16 +24,18 @@ from latchwork.scheduler.step import (
     PICK,
     SELECT,
     SET_TIMER,
-    WHOLE,
     WRITE_CLOCK,
     ZERO,
     Gate,
+    Site,
     Step,
 )
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, here
 
 _CALLBACK = SHARING.named_site("event loop callback")
-_TASK_STEP = SHARING.named_site("task step")
+_RUNS = SHARING.named_site("event loop runs a callback")
+_CHANGES_STATE = SHARING.named_site("event loop starts, stops or closes")
+_ASKS_STATE = SHARING.named_site("event loop is asked its state")
 _NEEDS_REAL_IO = (
     *("create_connection", "create_server", "create_unix_connection", "create_unix_server"),
     *("create_datagram_endpoint", "connect_read_pipe", "connect_write_pipe", "add_reader"),
@@ -74,6 +76,7 @@ class Loop(asyncio.BaseEventLoop):
     _thread_id: int | None
     _task_factory: Any
     _exception_handler: Any
+    _default_executor: Any
     __hash__ = hash_by_birth
 
     def __init__(self) -> None:
@@ -82,7 +85,7 @@ class Loop(asyncio.BaseEventLoop):
         self._execution = me.execution
         self._timers: list[tuple[int, int, Any]] = []
         self._timers_set = 0
-        self._reading: tuple[Step, int, int] | None = None
+        self._readings: list[tuple[Step, int, int]] = []  # in the current callback
         self._runner: Strand | None = None
         self.tasks: dict[asyncio.Task[Any], None] = {}
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
@@ -133,14 +136,46 @@ class Loop(asyncio.BaseEventLoop):
         me = here.strand
         if me is not None:
             me.execution.sync(me, Step("close the loop", self._gate.write, self._gate))
+        self._touch_state("closed", write=True)
         invoke(_CALLBACK, super().close)
         self._timers.clear()
+
+    def run_forever(self) -> None:
+        self._touch_state("running", write=True)
+        super().run_forever()
+
+    def is_running(self) -> bool:
+        self._touch_state("running", write=False)
+        return self._thread_id is not None
+
+    def is_closed(self) -> bool:
+        self._touch_state("closed", write=False)
+        return self._closed
+
+    def _touch_state(self, field: str, write: bool) -> None:
+        me = here.strand
+        if me is not None and me.recording:
+            touch(me, _CHANGES_STATE if write else _ASKS_STATE, self._gate.name, field, write)
+
+    async def shutdown_default_executor(self, *args: Any, **kwargs: Any) -> None:
+        if self.pool_is_busy():
+            await invoke(_CALLBACK, super().shutdown_default_executor, *args, **kwargs)
+        elif self._default_executor is not None:  # then no thread is needed to wait for it
+            invoke(_CALLBACK, self._default_executor.shutdown)
+        self._executor_shutdown_called = True
+
+    def pool_is_busy(self) -> bool:
+        return any(not future.done() or future.cancelled() for future in self._offloads)
 
     # Timers
 
     def time(self) -> float:
-        caller = sys._getframe(1).f_globals.get("__name__")
-        return self._time(SET_TIMER if caller == "asyncio.timeouts" else LOOK)
+        caller = sys._getframe(1)
+        if caller.f_globals.get("__name__") != "asyncio.timeouts":
+            return self._time(LOOK)
+        if caller.f_code.co_name == "reschedule":  # it has its deadline, and only checks it
+            return (Origin.monotonic + self._execution.clock.peek()) / SECOND
+        return self._time(SET_TIMER)
 
     def _time(self, action: str) -> float:
         me = here.strand
@@ -160,7 +195,8 @@ class Loop(asyncio.BaseEventLoop):
         handle._when = when
         if when < float("inf"):
             deadline = nanoseconds(max(when - Origin.monotonic // SECOND, 0))
-            self._offer_gaps(deadline)
+            if self._timers and not self._execution.over:
+                self._offer_gaps(deadline)
             self._execution.clock.note_timer(deadline)
             self._timers_set += 1
             heapq.heappush(self._timers, (deadline, self._timers_set, handle))
@@ -178,13 +214,16 @@ class Loop(asyncio.BaseEventLoop):
         return sorted({deadline for deadline in self.deadlines() if now < deadline <= horizon})
 
     def note_reading(self, step: Step, reading: int) -> None:
-        self._reading = step, reading, self._timers_set
+        self._readings[:] = *self._readings[-3:], (step, reading, self._timers_set)
 
     def _offer_gaps(self, deadline: int) -> None:
-        """A stall before the last clock read would have put this timer behind pending ones."""
-        if self._reading is None or self._execution.over:
-            return
-        step, reading, timers_then = self._reading
+        """A stall before a clock read would have put this timer behind pending ones."""
+        # The deadline comes from the reading that leaves a round delay, or else from any.
+        likely = [known for known in self._readings if (deadline - known[1]) % TOLERANCE == 0]
+        for known in likely[-1:] or self._readings:
+            self._offer_gaps_at(*known, deadline)
+
+    def _offer_gaps_at(self, step: Step, reading: int, timers_then: int, deadline: int) -> None:
         delay = deadline - reading
         # Among timers that no stall can reach, the order makes no difference.
         if delay > self._execution.clock.allowance and self._execution.timing != Timing.TIGHT:
@@ -216,6 +255,8 @@ class Loop(asyncio.BaseEventLoop):
                 handle = self._ready.popleft()
                 if not handle._cancelled:
                     self._run_callback(me, handle)
+            if self._stopping:
+                self._touch_state("running", write=True)
         finally:
             me.loop = self._runner = None
 
@@ -236,7 +277,7 @@ class Loop(asyncio.BaseEventLoop):
             clock.jump(usual)
             step.barrier |= me.execution.timing == Timing.TIGHT
         gate.value, now = 0, clock.peek()
-        self._reading = None
+        self._readings.clear()
         while timers and timers[0][0] <= now:
             self._ready.append(heapq.heappop(timers)[2])
 
@@ -263,8 +304,10 @@ class Loop(asyncio.BaseEventLoop):
 
     def _run_callback(self, me: Strand, handle: Any) -> None:
         self.callbacks_run += 1
-        self._reading = None
+        self._readings.clear()
         callback, task = handle._callback, tasks.task_of(handle._callback)
+        if me.recording:
+            touch(me, _RUNS, self._gate.name, "<futures>", True)
         try:
             if task is None:
                 handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
@@ -277,6 +320,15 @@ class Loop(asyncio.BaseEventLoop):
             invoke(_CALLBACK, self.call_exception_handler, context)
         if me.execution.over:
             raise Abort
+        if _RUNS.hot:  # its last step may have finished a task, too
+            last = me.execution.steps[me.last_step]
+            last.accesses = (*last.accesses, (self._gate.name, "<futures>", True))
+        elif me.recording:
+            touch(me, _RUNS, self._gate.name, "<futures>", True)
+
+    def look_at_futures(self, me: Strand, site: Site) -> None:
+        """Another thread asks a future how it stands, which any callback may change."""
+        touch(me, site, self._gate.name, "<futures>", False)
 
     def _run_task(self, me: Strand, task: Any, handle: Any) -> None:
         strategy = me.execution.strategy
@@ -292,9 +344,8 @@ class Loop(asyncio.BaseEventLoop):
         if me.execution.over:
             return
         if task.done():
-            if me.recording:
-                touch(me, _TASK_STEP, me.heap.name(task), WHOLE, True)
-            if not task._log_traceback:
+            # With a handler of the user's, the task reports its own exception when it dies.
+            if not task._log_traceback or self._exception_handler is not None:
                 self.tasks.pop(task, None)
         elif task in self.to_cancel:
             self.to_cancel[task] = True
@@ -312,7 +363,7 @@ class Loop(asyncio.BaseEventLoop):
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
         me = here.strand
-        if me is not None and "exception" in context and "future" not in context:
+        if me is not None and "exception" in context and _is_escape(context.get("future")):
             me.execution.fail(me, context["exception"])
 
     # Tasks
@@ -338,17 +389,16 @@ class Loop(asyncio.BaseEventLoop):
         return [tasks.describe(task) for task in self.tasks if not task.done()]
 
     def unobserved_failure(self) -> BaseException | None:
-        if self._exception_handler is None:
-            for task in [*self.tasks, *self._offloads]:
-                if task.done() and task._log_traceback:
-                    return task.exception()
+        for task in [*self.tasks, *self._offloads]:
+            if task.done() and task._log_traceback and self._exception_handler is None:
+                return task.exception()
         return None
 
     def dispose(self) -> None:
         for task in self.tasks:
             tasks.discard(task)
         self._closed = True
-        self._reading = None
+        self._readings.clear()
         for leftovers in (self.tasks, self._offloads, self.to_cancel, self._ready, self._timers):
             leftovers.clear()
 
@@ -357,6 +407,11 @@ class Loop(asyncio.BaseEventLoop):
 
     def remove_signal_handler(self, sig: Any) -> bool:
         return True
+
+
+def _is_escape(future: object) -> bool:
+    """An exception that is only stored in a plain future has escaped from nothing."""
+    return future is None or isinstance(future, asyncio.Task)
 
 
 def pick(me: Strand, count: int, meaning: str) -> int:

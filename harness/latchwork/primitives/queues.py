@@ -7,6 +7,7 @@ from typing import Any
 from latchwork.instrumentation.models import models_method
 from latchwork.memory.access import save_contents
 from latchwork.primitives.gates import deadline_for, gate_of, seconds
+from latchwork.primitives.outsiders import signal_outsider
 from latchwork.scheduler.step import IDLE, ZERO, Step
 from latchwork.scheduler.strand import current
 
@@ -17,6 +18,8 @@ Queue = queue.SimpleQueue
 def _put(jobs: Queue[Any], item: Any, block: Any = True, timeout: Any = None) -> None:
     me = current()
     gate = gate_of(me, jobs, Queue.qsize)
+    if gate.name < 0 and gate.name not in me.heap.lent:
+        signal_outsider()
     me.execution.sync(me, Step("put", gate.write, gate))
     save_contents(me, jobs, gate.name)
     Queue.put(jobs, item)

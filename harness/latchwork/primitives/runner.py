@@ -27,8 +27,9 @@ def run_to_completion(main: Coroutine[Any, Any, Any], loop: Any = None) -> None:
         invoke(_SITE, loop.run_until_complete, invoke(_SITE, asyncio.wait, left))
     if loop._asyncgens.data:
         invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_asyncgens))
-    if loop._default_executor is not None:
-        invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_default_executor))
+    if loop.pool_is_busy():
+        invoke(_SITE, loop.run_until_complete, loop.shutdown_default_executor())
+    loop._default_executor = None  # idle workers need not be told to leave
     loop.close()
 
 

@@ -190,7 +190,8 @@ def _abridged(lines: list[Line]) -> list[Line]:
     """A screenful: the steps nearest to a departure from the usual schedule, and the last."""
     if len(lines) <= MAX_STEPS:
         return lines
-    marks = [index for index, line in enumerate(lines) if line.note][:MAX_STEPS] + [len(lines) - 1]
+    departures = [index for index, line in enumerate(lines) if line.note]
+    marks = [*departures[:MAX_STEPS], len(lines) - 1]
 
     def rank(index: int) -> int:
         touches_data = any(word in lines[index].action for word in ("reads", "writes", "changes"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -17,13 +18,16 @@ from latchwork.scheduler import frames
 from latchwork.scheduler.carriers import Carriers, closed_latch
 from latchwork.scheduler.clock import GRAIN, SECOND, TOLERANCE, Clock, Timing, nanoseconds
 from latchwork.scheduler.step import (
+    CALLS,
     FOREVER,
     IDLE,
     PICK,
     READ_CLOCK,
+    RETURNS,
     SELECT,
     SET_TIMER,
     THREADS,
+    WHOLE,
     WRITE_CLOCK,
     Step,
 )
@@ -85,7 +89,9 @@ class Execution:
         self.exact_waits = False  # see primitives/conditions.py
         self.unnamed_threads = 0
         self.left_waiting: Sequence[Step] = ()
+        self.slices_left = math.inf  # see `spinning.end_slice`
         self._jumped_barrier = False
+        self._daemon_jumps = 0
 
     # Threads
 
@@ -145,12 +151,19 @@ class Execution:
                 raise Abort
             return True
         me.pending = step
+        if me.call_accesses:
+            step.accesses = (*step.accesses, *me.call_accesses)
+            if me.call_begins is not None:
+                step.accesses += (CALLS, me.key, True), (RETURNS, WHOLE, False)
         chosen = self._advance(me)
         if chosen is not me:
             (self.done if chosen is None else chosen.latch).release()
             me.latch.acquire()
             if self.over:
                 raise Abort
+        if me.call_begins is not None:
+            begins, me.call_begins = me.call_begins, None
+            begins()
         return step.gate.value not in step.closed
 
     def sync(self, me: Strand, step: Step) -> bool:
@@ -171,7 +184,7 @@ class Execution:
     def offer_gaps(self) -> None:
         """Add the stalls before a thread's timer that put it just behind another thread's.
 
-        Only a look at the clock tells these from a stall after the timer, so this waits for one.
+        These differ from a stall after the timer only if the clock is read or the allowance tight.
         """
         timers = [timer for timer in self.timers if hasattr(timer[0], "thread")]
         for step, now, deadline in timers:
@@ -293,6 +306,11 @@ class Execution:
                     return spinner
                 self.hang("deadlock", me)
                 return None
+            if all(strand.daemon or strand.pending.deadline == FOREVER for strand in self.live):
+                self._daemon_jumps += 1
+                if self._daemon_jumps > 100 and any(map(_is_in_lock_cycle, self.live)):
+                    self.hang("deadlock", me)
+                    return None
             if deadline > MAX_TIME:
                 self.stop("an execution reached the limit of virtual time")
                 return None
@@ -374,3 +392,15 @@ class Execution:
 
 def _deadline(strand: Strand) -> int:
     return strand.pending.deadline
+
+
+def _is_in_lock_cycle(start: Strand) -> bool:
+    strand = start
+    for length in range(len(start.execution.live)):
+        step = strand.pending
+        if step.action != "acquire" or step.deadline != FOREVER or step.gate.owner is None:
+            break
+        strand = step.gate.owner
+        if strand is start:
+            return length > 0 and not start.daemon  # a condition's waiter waits for its own lock
+    return False

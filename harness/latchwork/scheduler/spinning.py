@@ -52,6 +52,9 @@ def end_slice(me: Strand) -> None:
     if me.execution.over:
         me.slice_left = 1  # clean-up gets one slice; then no loop survives, whatever it catches
         raise Abort
+    me.execution.slices_left -= 1
+    if me.execution.slices_left < 0 and me.execution.threaded:
+        me.execution.limit_steps(0)  # its races so far are worth having, even if it has no end
     me.execution.step(me, Step("yield"))
 
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from latchwork.scheduler.step import Gate, Site, Step
+from latchwork.scheduler.step import Access, Gate, Site, Step
 
 if TYPE_CHECKING:
     from latchwork.scheduler.carriers import Carrier
@@ -85,6 +85,10 @@ class Strand:
         self.constructing: type | None = None
         self.granted: Gate | None = None  # a lock taken for it, ahead of its own call
         self.locals_used: dict[int, Any] = {}
+        self.call_accesses: tuple[Access, ...] = ()  # see primitives/boundaries.py
+        self.call_begins: Callable[[], object] | None = None
+        self.open_calls = 0
+        self.waiting_since = 0
         self.watches: list[Any] = []
         self.loop: Any = None  # the event loop that it is running
         self.task: Any = None

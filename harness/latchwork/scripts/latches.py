@@ -50,7 +50,7 @@ def _at_function(edge: str, function: Callable[..., Any] | str, nth: int) -> Lat
 
 
 def before(function: Callable[..., Any] | str, nth: int = 1) -> Latch:
-    """The start of the `nth` call of a function, given as itself or as a name like "Chat.cancel"."""
+    """The start of the `nth` call of a function, or of one named like "Chat.cancel"."""
     return _at_function("before", function, nth)
 
 

@@ -85,7 +85,7 @@ class Script:
         self._session.deadline = time.monotonic() + PATIENCE
 
     def _fail(self, error: ScriptError) -> None:
-        """End the execution at once, so that no `except` in the script can turn this into a pass."""
+        """End the execution at once, so that no `except` in the script can make it a pass."""
         self._error = error
         current().execution.end(current())
 

@@ -45,7 +45,7 @@ class Lessons:
         contested = {n for n, t in writers.items() if n in users and not (t and users[n] == t)}
         if contested:
             self._find_races(steps, order, contested)
-        self._find_ordered_insertions(heap)
+        self._find_ordered_insertions(steps, heap)
 
     def _watch_written(self, written: set[tuple[int, Hashable]], heap: Heap) -> None:
         fields = SHARING.fields
@@ -87,8 +87,14 @@ class Lessons:
                             self.new_conflicts = True
                 same_field[thread, site, write] = index if is_step else following
 
-    def _find_ordered_insertions(self, heap: Heap) -> None:
+    def _find_ordered_insertions(self, steps: Sequence[Step], heap: Heap) -> None:
         """Insertions of different keys commute only while nobody looks at the order."""
+        if listed := heap.namespaces & heap.order_seen:  # any write may have added an attribute
+            for step in steps:
+                hot = [(*access, step.site) for access in step.accesses if step.site is not None]
+                for name, _, write, site in (*step.segment, *hot):
+                    if write and name in listed and name > 0:
+                        heap.insertions.setdefault(name, {})[step.thread, site] = None
         for name in heap.insertions.keys() & heap.order_seen:
             inserters = heap.insertions[name]
             if len({thread for thread, _ in inserters}) > 1:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from latchwork.memory.sharing import SHARING
+from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
 from latchwork.search.races import Lessons
 from latchwork.search.session import Session
@@ -16,6 +17,9 @@ from latchwork.strategies.sampling import PartialOrderSampling, Pct, StallOnce
 
 SAMPLE_EVERY = 6
 LONG = 2_000  # steps; DPOR will not get far in such a program, so sampling gets half the turns
+# Threads that loop for long may loop for ever, so they get more room by degrees. Each time they
+# need it, some random schedules are first tried on just the start of the program.
+FIRST_SLICES, GLANCES, GLANCE_STEPS = 50, 30, 400
 EXTRA_SAMPLES = 200  # once DPOR has ended without a proof
 MAX_DIVERGENCES = 3
 MAX_LONE_STALLS = 30
@@ -33,6 +37,8 @@ class Searcher:
         self._draw = random.Random(session.seed).random
         self._max_schedules = 0.0
         self._turns = 0
+        self._max_slices = FIRST_SLICES
+        self._glances_due = 0
         self._longest = 1
         self._looks = 0  # at the clock, in any one execution
         self._divergences = 0
@@ -43,6 +49,12 @@ class Searcher:
     def search(self, max_schedules: float) -> None:
         self._max_schedules = max_schedules
         while self._may_go_on() and not self.dpor.exhausted:
+            if self._glances_due:
+                self._glances_due -= 1
+                glance = self._sampler()
+                glance.max_steps = GLANCE_STEPS
+                self.run(glance)
+                continue
             self._turns += 1
             every = 2 if self._longest > LONG else SAMPLE_EVERY
             self.run(self.dpor if self._turns % every else self._sampler())
@@ -83,13 +95,16 @@ class Searcher:
     def _sampler(self) -> Strategy:
         if self._turns == 2 or self._draw() < 0.5:
             return PartialOrderSampling(self._draw)
-        return Pct(self._draw, self._longest)
+        return Pct(self._draw, GLANCE_STEPS if self._glances_due else self._longest)
 
     def _execute(self, strategy: Strategy) -> Execution | None:
         """Returns the execution if there is anything to learn from it."""
         session = self.session
         exact_waits = session.exact_waits
+        strategy.max_slices = self._max_slices
         execution = session.run(strategy, self._on_end)
+        if session.used_up is not None:
+            self.gap = self.gap or f"the iterator advanced at {session.used_up} cannot be rewound"
         if execution.fault is not None:
             self.failed = execution
         elif execution.redo:
@@ -99,6 +114,8 @@ class Searcher:
         elif execution.cut and (execution.outside or session.timed_out):
             self._given_up = True
             self.gap = execution.gap if execution.outside else self.gap
+        elif execution.cut and (execution.slices_left < 0 or strategy.max_steps is not None):
+            return execution  # only a look at its start
         else:
             self.gap = self.gap or execution.gap
             self._first_shape = self._first_shape or _shape(execution)
@@ -124,10 +141,16 @@ class Searcher:
         timing = execution.clock.timing_needed()
         if timing > session.timing:
             session.timing, start_over = timing, True
-        if start_over or (strategy is self.dpor and self._diverged(execution)):
+        if execution.slices_left < 0 and execution.cut:
+            if start_over:
+                self._start_over()
+            if strategy.max_steps is None:
+                self._max_slices *= 8
+                self._glances_due = GLANCES
+        elif start_over or (strategy is self.dpor and self._diverged(execution)):
             self._start_over()
         elif strategy is self.dpor and not missed_reads:
-            if execution.clock.looks:
+            if execution.clock.looks or session.timing == Timing.TIGHT:
                 execution.offer_gaps()
             self.dpor.learn(execution, steps, order)
         if execution.threaded:

@@ -2,13 +2,16 @@
 
 import contextvars
 import gc
+import itertools
+import re
 import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from types import CoroutineType, FrameType
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import Any, Self
 
 from latchwork import primitives
@@ -16,6 +19,7 @@ from latchwork.instrumentation import discovery, footprint, hooks, rewriter
 from latchwork.instrumentation.calls import invoke
 from latchwork.memory import identity
 from latchwork.memory.heap import DEATHS_MATTER, Heap
+from latchwork.memory.kinds import ITERATOR, KINDS
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
 from latchwork.scheduler.carriers import Carriers, on_one_cpu
@@ -25,6 +29,11 @@ from latchwork.scheduler.strand import Abort, Strand, here
 from latchwork.strategies.base import Strategy
 
 PATIENCE = 5.0  # real seconds for which a thread may stay in one call that the model cannot see
+_NO_FAILURES = ("KeyboardInterrupt", "Skipped", "SkipTest")
+_LEFTOVERS = [
+    ("ignore", re.compile("coroutine .* was never awaited"), RuntimeWarning, None, 0),
+    ("ignore", re.compile("unclosed "), ResourceWarning, None, 0),
+]
 _POLL = 0.05
 _GRACE = 0.25
 _TARGET = SHARING.named_site("the function under test")
@@ -52,6 +61,8 @@ class Session:
         self.timed_out = False
         self.blocked: tuple[Strand, list[Any]] | None = None  # the thread that was given up on
         self.lasting_change: str | None = None
+        self.used_up: str | None = None
+        self._survivors: list[object] = []
         self._carriers = Carriers()
         self._cleanup = ExitStack()
         self._interrupted = False
@@ -101,6 +112,7 @@ class Session:
         execution = Execution(strategy, self._carriers, heap, self.stall, self.timing)
         execution.seed, execution.reorder = self.seed, self.reorder
         execution.exact_waits = self.exact_waits
+        strategy.limit(execution)
         caller, collecting = threading.current_thread(), gc.isenabled()
         identity.follow(heap)
         DEATHS_MATTER.clear()
@@ -128,6 +140,8 @@ class Session:
         result = invoke(_TARGET, self.function)
         if type(result) is CoroutineType:
             primitives.interpreter.asyncio_part("runner").run_to_completion(result)
+        elif type(result) in (GeneratorType, AsyncGeneratorType):
+            raise TypeError("the function returned a generator, so none of that code has run")
 
     def _supervise(self, execution: Execution) -> None:
         while self._wait_for(execution) and execution.request is not None:
@@ -146,7 +160,8 @@ class Session:
             if seen != last_seen:
                 last_seen, since = seen, now
             # A socket or pipe may well be waiting for another controlled thread.
-            patience = PATIENCE / 5 if execution.outside and len(execution.live) > 1 else PATIENCE
+            is_suspect = execution.outside and len(execution.live) > 1 and self.stall
+            patience = PATIENCE / 5 if is_suspect else PATIENCE
             if now > self.deadline or now - since > patience:
                 self.blocked = running, frames.stack(execution.frame_of(running))
                 place = frames.place(execution.frame_of(running))
@@ -179,17 +194,46 @@ class Session:
     def _conclude(self, execution: Execution) -> None:
         if execution.bug is not None:
             raise execution.bug
-        if execution.fault is not None and isinstance(execution.fault.exception, KeyboardInterrupt):
-            raise KeyboardInterrupt
+        for strand in execution.strands:
+            if strand.call_begins is not None:
+                begins, strand.call_begins = strand.call_begins, None
+                begins()
+        error = execution.fault and execution.fault.exception
+        if isinstance(error, BaseException) and type(error).__name__ in _NO_FAILURES:
+            raise error
+        if execution.fault is not None and execution.fault.exception is None:
+            excuse = primitives.outsiders.excuse_for_hang(execution)
+            if excuse is not None:
+                execution.fault, execution.outside = None, True
+                execution.stop(excuse)
         self.exact_waits = execution.exact_waits
         execution.left_waiting = execution.unfinished_steps()
         if execution.fault is None and not execution.cut and not execution.redo:
             for loop in execution.loops:
-                if (error := loop.unobserved_failure()) is not None:
-                    execution.fault = Fault("exception", execution.strands[0], error)
+                if (lost := loop.unobserved_failure()) is not None:
+                    execution.fault = Fault("exception", execution.strands[0], lost)
+
+    def _note_lasting_changes(self, heap: Heap) -> None:
+        heap.sweep()
+        survivors = list(heap.lasting_changes())
+        for obj, place in survivors:
+            self.lasting_change = self.lasting_change or place
+            # An iterator that two executions advanced is older than both, and is being used up.
+            if any(obj is known for known in self._survivors) and _can_run_out(obj):
+                self.used_up = self.used_up or place
+        self._survivors = [obj for obj, _ in survivors]
+
+    def _silence_leftovers(self) -> None:
+        """An execution that is cut short leaves coroutines unawaited and files open."""
+        filters: Any = warnings.filters
+        if _LEFTOVERS[0] not in filters:
+            filters[:0] = _LEFTOVERS
+            self._cleanup.callback(_remove_filters, filters)
 
     def _unwind(self, execution: Execution) -> None:
         execution.over, was_cut_short = True, bool(execution.live)
+        if was_cut_short:
+            self._silence_leftovers()
         for strand in execution.strands:
             if not strand.begun:
                 strand.carrier.job = None
@@ -218,7 +262,8 @@ class Session:
             self._carriers.give_back(strand.carrier)
             strand.thread = None
         heap.journal.undo()
-        self.lasting_change = self.lasting_change or heap.lasting_change()
+        if heap.unsaved:
+            self._note_lasting_changes(heap)
         if not self.undoable:
             for thread in execution.started:
                 primitives.threads.mark_stopped(thread)
@@ -250,3 +295,12 @@ def _quieter(report: Callable[[Any], object]) -> Callable[[Any], None]:
             here.strand = me
 
     return hook
+
+
+def _remove_filters(filters: list[Any]) -> None:
+    gc.collect(1)
+    filters[:] = [entry for entry in filters if entry not in _LEFTOVERS]
+
+
+def _can_run_out(obj: object) -> bool:
+    return KINDS[type(obj)].family is ITERATOR and type(obj) is not itertools.count

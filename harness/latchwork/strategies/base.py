@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,14 @@ class Strategy:
     records_everything = False  # accesses are recorded even while there is only one thread
     follows_functions = False  # `passes` hears of every function
     segment: Callable[[], set[Any]] = set  # makes what collects the accesses between two steps
+
+    max_steps: int | None = None  # for a short look at the start of a long execution
+    max_slices = math.inf
+
+    def limit(self, execution: Execution) -> None:
+        execution.slices_left = self.max_slices
+        if self.max_steps is not None:
+            execution.limit_steps(self.max_steps)
 
     def choose(self, execution: Execution, me: Strand, usual: Strand) -> Strand:
         """`me` is at a switch point. Return a strand for which `execution.can_take` holds."""

@@ -60,7 +60,8 @@ class Dpor(Strategy):
             for step, wanted in zip(steps, self.guide, strict=False)
             if step.site is not None
             and not step.site.coarse
-            and len(step.accesses) == len(wanted.accesses) == 1
+            and step.accesses
+            and wanted.accesses
             and step.accesses[0][1] != wanted.accesses[0][1]
         }
 
@@ -103,7 +104,7 @@ class Dpor(Strategy):
             rival = rivals.bit_length() - 1
             dropped = order.after(rival)
             earlier = _brought_forward(order, step, index, rival, dropped, timing)
-            if earlier is None or _only_reorders_sleeps(order.steps[rival], step):
+            if earlier is None or _changes_nothing(order.steps[rival], step):
                 rivals ^= 1 << rival
                 continue
             rivals &= ~order.before[rival]
@@ -174,8 +175,9 @@ def _brought_forward(
     return step.variant(choice, barrier, accesses)
 
 
-def _only_reorders_sleeps(first: Step, second: Step) -> bool:
-    return (
+def _changes_nothing(first: Step, second: Step) -> bool:
+    """Whether two steps conflict in name only, since one of them makes time pass."""
+    return (first.action in ("begin", "yield") and not first.accesses and not first.barrier) or (
         first.action == second.action == "sleep"
         and first.deadline == second.deadline
         and first.barrier
