@@ -238,7 +238,7 @@ def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
         if me.recording:
             loop = future._loop
             if me.loop is not loop and hasattr(loop, "look_at_futures") and frames.called_by_user():
-                loop.look_at_futures(me, site)
+                loop.look_at_futures(me, site, future)
             else:
                 touch(me, site, me.heap.name(future), WHOLE, False)
     elif not name.startswith("get_"):

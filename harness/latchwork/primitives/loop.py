@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
-from latchwork.memory.access import touch
+from latchwork.memory.access import touch, touch_all
 from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
@@ -24,6 +24,7 @@ from latchwork.scheduler.step import (
     PICK,
     SELECT,
     SET_TIMER,
+    WHOLE,
     WRITE_CLOCK,
     ZERO,
     Gate,
@@ -90,6 +91,7 @@ class Loop(asyncio.BaseEventLoop):
         self.tasks: dict[asyncio.Task[Any], None] = {}
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
         self._offloads: list[Any] = []
+        self.spare_pool: object = None
         self.tasks_made = 0
         self.callbacks_run = 0
         call_unobserved(super().__init__)
@@ -326,9 +328,10 @@ class Loop(asyncio.BaseEventLoop):
         elif me.recording:
             touch(me, _RUNS, self._gate.name, "<futures>", True)
 
-    def look_at_futures(self, me: Strand, site: Site) -> None:
+    def look_at_futures(self, me: Strand, site: Site, future: object) -> None:
         """Another thread asks a future how it stands, which any callback may change."""
-        touch(me, site, self._gate.name, "<futures>", False)
+        own = me.heap.name(future), WHOLE, False
+        touch_all(me, site, (own, (self._gate.name, "<futures>", False)))
 
     def _run_task(self, me: Strand, task: Any, handle: Any) -> None:
         strategy = me.execution.strategy
