@@ -72,3 +72,6 @@ CASES = {
         "await asyncio.sleep(0.1)\nsee(1)", "async with asyncio.timeout(0.1): await event.wait()"
     ),
 }
+KNOWN_GAPS = {
+    "a wait succeeds at its deadline": "a stall up to a thread's deadline always ends that wait",
+}

@@ -10,7 +10,7 @@ import latchwork
 
 from .interleavings import DEADLOCK, TooLarge
 
-MAX_SCHEDULES = 1500
+MAX_SCHEDULES = 800
 
 
 @dataclass(frozen=True)

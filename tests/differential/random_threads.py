@@ -62,6 +62,28 @@ STATE = {
         "for v in ring:\n    see(v)",
         *seen("ring.pop(); ring.popleft(); ring[0]; ring[-1]; len(ring)"),
     ]),
+    "between containers": ("f'{items}'", [
+        "items.extend(ring)", "ring.extend(items)", "bag.update(items)", "items.append(N)",
+        "items.extend(table.values())", "ring.append(N)", "table['K'] = N", "ring.clear()",
+        *seen("bag.issuperset(items); tuple(zip(items, feed)); ring == items"),
+        *seen("'%s' % table; ''.join(table); tuple(map(abs, items)); tuple(enumerate(items))"),
+    ]),
+    "other containers": ("repr((recent, counts, data))", [
+        "recent.move_to_end('K')", "recent['K'] = N", "counts['K'] += 1", "data.append(N)",
+        "data[0] = N", "for v in recent:\n    see(v)",
+        *seen("recent.popitem(False); recent.get('K'); counts['K']; 'K' in counts; len(counts)"),
+        "see(bytes(data))",
+    ]),
+    "views and iterators": ("tuple(live)", [
+        "viewed['K'] = N", "viewed.pop('K', 0)", "feed.append(N)", "feed[0] = N", "feed.clear()",
+        "for v in live:\n    see(v)",
+        *seen("len(live); ('a', 0) in live; tuple(live); next(cursor, None); tuple(cursor)"),
+    ]),
+    "published objects": ("tuple(shelf.held)", [
+        "shelf.held = [N]", "ref = [N]\nshelf.held = ref\nref.append(N)",
+        "ref = shelf.held\nref.append(N)", "ref = shelf.held\nsee(tuple(ref))",
+        "ref = shelf.held\nsee(ref.pop())",
+    ]),
 }  # fmt: skip
 ORDER = "tuple(items)", ["items.append(N)"]
 SYNCHRONISATION = {
@@ -125,5 +147,6 @@ def _program(draw, states, features):
         tuple(bodies),
         "\n".join(f"see({final})" for final, _ in states if draw.random() < 0.85),
         daemons=(count - 1,) * (draw.random() < 0.15),
-        at_import=draw.random() < 0.4,
+        # An iterator that has run out cannot be rewound for the next schedule.
+        at_import=draw.random() < 0.4 and "cursor" not in str(bodies),
     )

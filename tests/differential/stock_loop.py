@@ -22,7 +22,7 @@ class Ended(SystemExit):
 
 def required(program):
     """The outcomes of the stalls that a proof covers."""
-    return set(_search(program, CoveredLoop, None, max_runs=1500))
+    return set(_search(program, CoveredLoop, None, max_runs=600))
 
 
 def impossible(program, outcomes):

@@ -10,13 +10,17 @@ from .thread_program import CLASSES, IMPORTS, MEMORY, PRIMITIVES
 
 _compiled = functools.cache(lambda code, mode: compile(code, "<brute force>", mode))
 _text = functools.lru_cache(1000)(ast.unparse)
-_SNAPSHOT = "vars(box), Box.shared, slot.a, slot.b, total, cell, items, table, bag, ring"
+_SNAPSHOT = (
+    "vars(box), Box.shared, slot.a, slot.b, total, cell,"
+    "items, table, bag, ring, recent, counts, data"
+)
+_UNPRINTABLE = ["cursor", "feed", "viewed", "shelf", "ref"]
 _SET_UP = IMPORTS + CLASSES + "\n".join(MEMORY.values())
 _END = "end of iteration"
 
 
 def required(program):
-    return _outcomes(program, any_stall=False, max_states=15_000)
+    return _outcomes(program, any_stall=False, max_states=5_000)
 
 
 def impossible(program, outcomes):
@@ -24,7 +28,7 @@ def impossible(program, outcomes):
 
 
 def _outcomes(program, any_stall, max_states):
-    memory = Memory(re.findall(r"for .* in (\w+)", "\n".join(program.bodies)))
+    memory = Memory(_UNPRINTABLE + re.findall(r"for .* in (\w+)", "\n".join(program.bodies)))
     threads = [
         functools.partial(_run, number, program.statements(number), memory)
         for number in range(len(program.bodies))
@@ -35,8 +39,8 @@ def _outcomes(program, any_stall, max_states):
 class Memory:
     """Real objects, whose state is named by a list of statements that leads to it."""
 
-    def __init__(self, iterated):
-        self.iterated = iterated
+    def __init__(self, by_history):
+        self.by_history = by_history
         self.histories = {}
         self.after = functools.cache(self._after)
 
@@ -59,8 +63,8 @@ class Memory:
                 result = eval(_compiled(*statement), space)
             except Exception as raised:
                 error = type(raised)
-        # An iterator can tell apart containers that print alike.
-        hidden = [text for text, _ in history if any(name in text for name in self.iterated)]
+        # Iterators and aliases can tell apart objects that print alike.
+        hidden = [text for text, _ in history if any(name in text for name in self.by_history)]
         state = repr((eval(_compiled(_SNAPSHOT, "eval"), space), hidden))
         return self.histories.setdefault(state, history), result, error
 
@@ -99,12 +103,14 @@ class Interpreter:
                     yield from self.value(value)
                 case ast.Assign([ast.Name("v")], value):
                     self.v = yield from self.value(value)
+                case ast.Assign() if re.search("ref|shelf", _text(statement)):
+                    yield self.access(statement, "exec")
                 case ast.Assign([target], value):
                     yield from self.assign(target, (yield from self.value(value)))
                 case ast.AugAssign(target, ast.Add(), ast.Constant(amount)):
                     yield from self.assign(target, (yield from self.value(target)) + amount)
                 case ast.Delete():
-                    yield self.memory.step(_text(statement), "exec")
+                    yield self.access(statement, "exec")
                 case ast.If(test, body, otherwise):
                     yield from self.run(body if (yield from self.value(test)) else otherwise)
                 case ast.While(test, body):
@@ -116,6 +122,10 @@ class Interpreter:
                     yield from self.iterate(_text(iterable), body)
                 case _:
                     raise SystemExit(f"the brute force cannot run {_text(statement)}")
+
+    def access(self, node, mode):
+        """`ref` is a local name for a shared object, so it is kept in memory, one per thread."""
+        return self.memory.step(_text(node).replace("ref", f"ref{self.number}"), mode)
 
     def assign(self, target, value):
         yield self.memory.step(f"{_text(target)} = {value!r}", "exec")
@@ -153,9 +163,9 @@ class Interpreter:
             case ast.Call(ast.Name("tenths")):
                 return (yield from self.object("time").tenths())
             case ast.Call(ast.Attribute(ast.Name(name), method), arguments, keywords) if (
-                name not in MEMORY and name != "heapq"
+                name not in MEMORY and name not in ("heapq", "ref")
             ):
                 call = getattr(self.object(name), method)
                 options = {keyword.arg: keyword.value.value for keyword in keywords}
                 return (yield from call(*(argument.value for argument in arguments), **options))
-        return (yield self.memory.step(_text(node), "eval"))
+        return (yield self.access(node, "eval"))

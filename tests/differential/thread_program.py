@@ -21,6 +21,14 @@ MEMORY = {
     "table": "table = {'a': 0}",
     "bag": "bag = {0}",
     "ring": "ring = collections.deque([0])",
+    "recent": "recent = collections.OrderedDict(a=0, b=0)",
+    "counts": "counts = collections.defaultdict(int)",
+    "data": "data = bytearray(1)",
+    "cursor": "feed = [0]; cursor = iter(feed)",
+    "feed": "feed = [0]; cursor = iter(feed)",
+    "live": "viewed = {'a': 0}; live = viewed.items()",
+    "viewed": "viewed = {'a': 0}; live = viewed.items()",
+    "shelf": "shelf = Box(); shelf.held = [0]",
 }
 PRIMITIVES = {
     "lock": "threading.Lock",
@@ -63,7 +71,8 @@ class ThreadProgram:
         return ast.parse(body).body
 
     def source(self):
-        made = [code for name, code in MEMORY.items() if name in self.names - {"total", "cell"}]
+        used = self.names - {"total", "cell"}
+        made = [*dict.fromkeys(code for name, code in MEMORY.items() if name in used)]
         for name, kind in PRIMITIVES.items():
             made += [f"{name} = {kind}({'1' * (name == 'jobs')})"] * (name in self.names)
         numbers = range(len(self.bodies))
@@ -82,7 +91,7 @@ class ThreadProgram:
         return "\n".join([*module, "def main():", _block(main), ""])
 
     def _guarded(self, number):
-        yield f"see = log{number}.append"
+        yield f"see, v = log{number}.append, None"
         for statement in self.statements(number):
             yield from ("try:", _block([ast.unparse(statement)]))
             yield "except Exception as error: see(type(error).__name__)"
