@@ -433,6 +433,17 @@ def cache_cleared_during_call_bug():
     assert read() == 1
 
 
+def metaclass_intercepts_attributes_ok():
+    class Intercepting(type):
+        def __getattribute__(cls, name):
+            return super().__getattribute__(name)
+
+    class Codes(Box, metaclass=Intercepting):
+        OK = 200
+
+    together(lambda: Codes.OK, Codes().add)
+
+
 def proxy_is_left_alone_ok():
     """Watching an object must run none of its code."""
     asked = []

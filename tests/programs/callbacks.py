@@ -5,6 +5,7 @@ Classes are defined at import, since code that is defined during a run is watche
 
 import asyncio
 import csv
+import datetime
 import functools
 import io
 import itertools
@@ -13,6 +14,7 @@ import operator
 import pickle
 import re
 import sqlite3
+import types
 import weakref
 
 import pydantic
@@ -40,6 +42,11 @@ class File(Tally):
     def key(self, *arguments):
         self.count += 1
         return ""
+
+
+def print_to_file_bug():
+    file = File()
+    file.twice(lambda: print("a", end="", file=file))
 
 
 def csv_writer_bug():
@@ -112,6 +119,40 @@ def sqlite_function_bug():
     file.twice(query)
 
 
+class Mapping(Tally):
+    def keys(self):
+        self.count += 1
+        return []
+
+    def __getitem__(self, key):
+        raise KeyError(key)
+
+
+def mapping_unpacked_bug():
+    mapping = Mapping()
+    mapping.twice(lambda: {**mapping})
+
+
+def mapping_copied_bug():
+    mapping = Mapping()
+    mapping.twice(lambda: dict(mapping))
+
+
+def mapping_as_keywords_bug():
+    mapping = Mapping()
+    mapping.twice(lambda: (lambda **options: None)(**mapping))
+
+
+def mapping_in_update_bug():
+    mapping = Mapping()
+    mapping.twice(lambda: {}.update(mapping))
+
+
+def mapping_behind_proxy_bug():
+    mapping = Mapping()
+    mapping.twice(types.MappingProxyType(mapping).keys)
+
+
 class Table(Tally, dict):
     def __missing__(self, key):
         self.count += 1
@@ -151,6 +192,17 @@ def index_of_tuple_bug():
 def index_in_slice_bug():
     number = Number()
     number.twice(lambda: [1][number:])
+
+
+class Zone(Tally, datetime.tzinfo):
+    def utcoffset(self, moment):
+        self.count += 1
+        return datetime.timedelta()
+
+
+def time_zone_bug():
+    zone = Zone()
+    zone.twice(datetime.datetime(2020, 1, 1, tzinfo=zone).timestamp)
 
 
 class Raw(io.RawIOBase):

@@ -308,6 +308,17 @@ def shared_iterator_bug():
     assert not theirs
 
 
+def generator_already_executing_bug():
+    def numbers():
+        number = 0
+        while True:
+            number += 1
+            yield number
+
+    source = numbers()
+    together(lambda: next(source), lambda: next(source))
+
+
 def generator_under_lock_ok():
     source, lock, got = (n * n for n in range(9)), threading.Lock(), []
 
@@ -397,3 +408,10 @@ def containers_made_in_c_bug():
 
     together(visit, visit)
     assert user["visits"] == 2
+
+
+def long_chain_of_tuples_ok():
+    chain = None
+    for number in range(2000):
+        chain = number, chain
+    together(lambda: chain in [None], lambda: chain == chain[1])

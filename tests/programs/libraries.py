@@ -13,6 +13,7 @@ import unittest
 import warnings
 from unittest import mock
 
+import httpx2
 import orjson
 import pydantic
 import pytest
@@ -179,6 +180,12 @@ def pydantic_dump_bug():
 def extension_reads_nested_list_bug():
     document = {"tags": []}
     reader_goes_second(lambda: document["tags"].append(1), lambda: orjson.dumps(document))
+
+
+async def http_client_with_mock_transport_ok():
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=1))
+    async with httpx2.AsyncClient(transport=transport) as client:
+        assert (await client.get("http://test.invalid/")).json() == 1
 
 
 def pytest_failure_in_thread_bug():

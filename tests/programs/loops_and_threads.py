@@ -129,6 +129,17 @@ def loop_closed_while_running_bug():
     loop.close()
 
 
+def is_running_checked_too_early_bug():
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    time.sleep(0.05)
+    if loop.is_running():
+        loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
 async def anyio_task_group_ok():
     box, lock = Box(), anyio.Lock()
     async with anyio.create_task_group() as group:
@@ -160,6 +171,14 @@ def anyio_one_thread_ok():
 async def offload_error_never_read_bug():
     asyncio.get_running_loop().run_in_executor(None, lambda: 1 / 0)
     await asyncio.sleep(1)
+
+
+async def task_read_from_thread_bug():
+    task, seen = asyncio.create_task(asyncio.sleep(0)), []
+    thread = started(lambda: seen.append(task.done()))
+    await task
+    thread.join()
+    assert seen == [True]
 
 
 async def task_cancelled_from_thread_bug():

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from .common import Box, together
 
@@ -41,6 +42,18 @@ async def async_loopback_sampled():
         writer.write(b"x\n")
         assert await asyncio.wait_for(reader.readline(), 5) == b"x\n"
         writer.close()
+
+
+def counter_in_a_file_bug():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "count")
+        path.write_text("0")
+
+        def add():
+            path.write_text(str(int(path.read_text()) + 1))
+
+        together(add, add)
+        assert path.read_text() == "2"
 
 
 def folder_checked_then_made_bug():

@@ -3,6 +3,7 @@
 import concurrent.futures as futures
 import queue
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from .common import Box, started, together
@@ -169,6 +170,16 @@ def queue_subclass_ok():
 
     jobs = Unique()
     together(jobs.get, lambda: jobs.put(1))
+
+
+def longest_waiting_getter_is_woken_ok():
+    jobs = queue.Queue()
+    first = started(jobs.get)
+    time.sleep(2)
+    started(jobs.get, daemon=True)
+    time.sleep(2)
+    jobs.put(1)
+    first.join()
 
 
 def job_blocks_the_exit_bug():

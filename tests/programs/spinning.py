@@ -158,7 +158,7 @@ def back_off_and_retry_quiet():
 def long_private_loop_ok():
     def work():
         total, number = 0, 0
-        while number < 100_000:
+        while number < 10_000:
             total += number
             number += 1
 

@@ -318,3 +318,19 @@ def started_before_initialised_bug():
 
 def daemon_fails_long_after_exit_ok():
     started(lambda: time.sleep(10) or 1 / 0, daemon=True)
+
+
+def lock_cycle_beside_busy_daemon_bug():
+    beats, left, right = Box(), threading.Lock(), threading.Lock()
+
+    def beat():
+        while True:
+            beats.add()
+            time.sleep(1)
+
+    def take(first, second):
+        with first, second:
+            pass
+
+    started(beat, daemon=True)
+    together(lambda: take(left, right), lambda: take(right, left))
