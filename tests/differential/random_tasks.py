@@ -42,25 +42,31 @@ THREAD_STEPS = [
     "lambda: loop.call_soon_threadsafe(tasks[PEER].cancel),",
     "T,",
 ]
-LENGTHS = [[0.1], [0.1, 0.2], [0.2, 0.3, 0.4], [0.3], [0.1, 2.0], [2.0, 5.0], [0.4, 0.7, 1.0]]
+LENGTHS = [[0.1], [0.1, 0.2], [0.1, 0.2, 0.3], [0.2, 0.3, 0.4], [0.1, 2.0], [0.4, 0.7, 1.0]]
 
 
 def generate(seed):
     draw = random.Random(seed)
-    writer = Writer(draw, [BASIC, *draw.sample(list(FEATURES.values()), 2)], draw.choice(LENGTHS))
+    features, lengths = draw.sample(list(FEATURES.values()), 2), draw.choice(LENGTHS)
+    writer = Writer(draw, [BASIC, *features], lengths)
     tasks = range(draw.choice([2, 2, 3]))
-    return TaskProgram(
-        tuple(writer.block(draw.randint(1, 3), [n for n in tasks if n != me]) for me in tasks)
-    )
+
+    def body(me):
+        # Tasks can race only by way of timers, so most of them get one.
+        parts = [writer.block(1, [n for n in tasks if n != me]) for _ in range(draw.randint(1, 2))]
+        timer = f"await asyncio.sleep({draw.choice(lengths)})\nsee({-me})"
+        parts.insert(draw.randint(0, len(parts)), timer * (draw.random() < 0.8))
+        return "\n".join(parts)
+
+    return TaskProgram(tuple(map(body, tasks)))
 
 
 def generate_with_thread(seed):
+    """The first task starts the thread. Only the second is ever cancelled or waited for."""
     draw = random.Random(seed)
     writer = Writer(draw, [THREAD_STEPS], draw.choice(LENGTHS))
     call = f"in_thread({writer.block(draw.randint(1, 2), [1])})"
     writer.menus = [BASIC, draw.choice(list(FEATURES.values()))]
     start = draw.choice([f"threads.append({call})", f"await {call}\nsee(0)"])
     first = f"{start}\n{writer.block(draw.randint(0, 1), [1])}"
-    return TaskProgram(
-        (first, writer.block(draw.randint(1, 2), [0]).replace("tasks[0].c", "tasks[1].c"))
-    )
+    return TaskProgram((first, writer.block(draw.randint(1, 2), [])))
