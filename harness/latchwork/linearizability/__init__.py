@@ -1,0 +1,1 @@
+"""Checks a concurrent object against a sequential model."""
