@@ -6,12 +6,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from latchwork.cancellation import cancel_anywhere as cancel_anywhere
     from latchwork.cancellation import sweep_cancellation as sweep_cancellation
+    from latchwork.drawing import Schedule as Schedule
+    from latchwork.drawing import schedules as schedules
     from latchwork.errors import ReplayError as ReplayError
     from latchwork.errors import ScriptError as ScriptError
     from latchwork.errors import Violation as Violation
     from latchwork.explorer import explore as explore
     from latchwork.explorer import replay as replay
     from latchwork.explorer import run_script as run_script
+    from latchwork.linearizability.search import check_linearizable as check_linearizable
     from latchwork.primitives.boundaries import boundary as boundary
     from latchwork.result import Failure as Failure
     from latchwork.result import Result as Result
@@ -27,8 +30,10 @@ _HOMES = {
     name: module
     for module, names in {
         "cancellation": "cancel_anywhere sweep_cancellation",
+        "drawing": "Schedule schedules",
         "errors": "ReplayError ScriptError Violation",
         "explorer": "explore replay run_script",
+        "linearizability.search": "check_linearizable",
         "primitives.boundaries": "boundary",
         "result": "Failure Result",
         "scheduler.strand": "unobserved",

@@ -1,0 +1,75 @@
+"""Schedules as Hypothesis data, which shrinks together with a test's other arguments."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis import strategies as st
+
+from latchwork import outcomes
+from latchwork.explorer import _check_function
+from latchwork.memory.sharing import SHARING
+from latchwork.result import Result
+from latchwork.scheduler.execution import Execution
+from latchwork.search import failures
+from latchwork.search.searcher import Searcher
+from latchwork.search.session import Session
+from latchwork.strategies.drawn import Drawn
+
+_MOST_RUNS = 10
+_SECONDS = 10.0
+_STALL = 0.5
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Pairs that say: go the usual way at so many choices, then take this other way at the next."""
+
+    departures: Sequence[tuple[int, int]] = ()
+
+    def __repr__(self) -> str:
+        return f"Schedule({list(self.departures)})"
+
+    def run(self, fn: Callable[[], Any], check: bool = True) -> Result:
+        """Run `fn`, a `def` or `async def` that takes no arguments, under this schedule."""
+        __tracebackhide__ = True
+        _check_function(fn)
+        with Session(fn, _STALL) as session:
+            session.deadline = time.monotonic() + _SECONDS
+            result = self._follow(session)
+        error = result.failure.exception if result.failure else None
+        if error is not None and outcomes.steers(error):
+            raise error
+        return result.checked(check)
+
+    def _follow(self, session: Session) -> Result:
+        """An access is a switch point only once it has raced, so run until no more turn up."""
+        witness = failures.Witness()
+        lengths: list[int] = []
+
+        def on_end(execution: Execution) -> None:
+            witness(execution)
+            if not execution.redo:
+                lengths.append(len(execution.steps))
+
+        SHARING.watch_all()
+        searcher = Searcher(session, on_end)
+        while session.executions < _MOST_RUNS and not session.timed_out:
+            searcher.run(Drawn(self.departures))
+            count = session.executions
+            if searcher.failed is not None and witness.failure is not None:
+                failure = failures.report(session, searcher.failed, witness.failure, _SECONDS)
+                return Result("failed", count, failure)
+            if len(lengths) > 1 and lengths[-1] == lengths[-2]:
+                break
+        reason = searcher.gap or "one schedule was drawn, and it passed"
+        return Result("sampled", session.executions, reason=reason)
+
+
+def schedules() -> st.SearchStrategy[Schedule]:
+    """A Hypothesis strategy for schedules. They shrink towards the usual one."""
+    # Most programs have few choices, and some have many.
+    distances = st.one_of([st.sampled_from(range(most)) for most in (2, 4, 8, 64)])
+    departures = st.tuples(distances, st.sampled_from(range(12)))
+    return st.lists(departures).map(Schedule)

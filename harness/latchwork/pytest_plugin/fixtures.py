@@ -1,0 +1,114 @@
+"""The function-scoped fixtures of one schedule.
+
+They run inside it, so the threads and tasks that they start are under control too. pytest's own
+machinery stays out: it cannot be undone, and costs more than a schedule does.
+"""
+
+import inspect
+from collections.abc import Callable, Generator
+from contextlib import nullcontext
+from functools import partial
+from types import MethodType, SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from latchwork.scheduler.strand import unobserved
+
+from .definitions import Definition, Definitions, is_async, is_built_in
+
+if TYPE_CHECKING:
+    from .loop import SharedLoop
+
+Finalizers = list[Callable[[], object]]
+
+
+class Fixtures:
+    def __init__(self, definitions: Definitions, instance: object) -> None:
+        self.definitions = definitions
+        self.instance = instance
+        self.finalizers: Finalizers = []
+        self._values: dict[tuple[str, int], Any] = {}
+        self._loop: SharedLoop | None = None
+
+    def loop(self) -> "SharedLoop":
+        if self._loop is None:
+            from .loop import SharedLoop  # tests with threads alone need no asyncio
+
+            self._loop = SharedLoop()
+            self.finalizers.append(self._loop.close)
+        return self._loop
+
+    def value(self, name: str, asking: tuple[str, ...] = ()) -> Any:
+        """`asking` has the fixtures that led here. One that asks for its own name overrides it."""
+        if name == "request":
+            return Request(self, asking)
+        key = name, asking.count(name)
+        if key not in self._values:
+            definition = self.definitions.fresh(*key)
+            if definition is None:
+                self._values[key] = self.definitions.kept(*key)
+            else:
+                self._values[key] = self._set_up(definition, (*asking, name))
+        return self._values[key]
+
+    def _set_up(self, definition: Definition, asking: tuple[str, ...]) -> Any:
+        if is_built_in(definition, "subtests"):  # it would swallow the failure
+            return SimpleNamespace(test=lambda *args, **kwargs: nullcontext())
+        arguments = {name: self.value(name, asking) for name in definition.argnames}
+        function = definition.func
+        if isinstance(function, MethodType) and isinstance(self.instance, type(function.__self__)):
+            function = MethodType(function.__func__, self.instance)
+        if is_async(definition):
+            return self.loop().set_up(function(**arguments), self.finalizers)
+        made = function(**arguments)
+        if is_built_in(definition, "record_property"):
+            return unobserved(made)
+        if not inspect.isgeneratorfunction(function):
+            return made
+        for value in made:
+            self.finalizers.append(partial(_finish, made))
+            return value
+        raise ValueError(f"{definition.argname} did not yield a value")
+
+    def tear_down(self) -> None:
+        """Every finalizer runs, whatever the others raise."""
+        if self.finalizers:
+            try:
+                self.finalizers.pop()()
+            finally:
+                self.tear_down()
+
+
+def _finish(generator: Generator[Any, None, None]) -> None:
+    for _ in generator:
+        pytest.fail("a fixture function has more than one 'yield'")
+
+
+class Request:
+    """Stands in for pytest's `request`, and leaves to it what is the same in every schedule."""
+
+    def __init__(self, fixtures: Fixtures, asking: tuple[str, ...]) -> None:
+        self._fixtures = fixtures
+        self._asking = asking
+        self.instance = fixtures.instance
+        self.fixturename = asking[-1] if asking else None
+        if self.fixturename in fixtures.definitions.parameters:
+            self.param = fixtures.definitions.parameters[self.fixturename]
+            self.param_index = fixtures.definitions.item.callspec.indices[self.fixturename]
+
+    def getfixturevalue(self, argname: str) -> Any:
+        return self._fixtures.value(argname, self._asking)
+
+    def addfinalizer(self, finalizer: Callable[[], object]) -> None:
+        self._fixtures.finalizers.append(finalizer)
+
+    @property
+    def function(self) -> Any:
+        function = self._fixtures.definitions.request.function
+        is_method = self.instance is not None and isinstance(function, MethodType)
+        return MethodType(function.__func__, self.instance) if is_method else function
+
+    @unobserved
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._fixtures.definitions.request, name)

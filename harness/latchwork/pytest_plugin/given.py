@@ -1,0 +1,118 @@
+"""`@given` with the marker: Hypothesis draws an example, and the example is explored."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.reporting import current_reporter, with_reporter
+
+from latchwork.errors import ReplayError
+from latchwork.scheduler.strand import Strand, current, unobserved
+
+from .definitions import Definitions
+from .program import Program
+from .search import Search
+
+_SETTINGS = "_hypothesis_internal_use_settings"
+# Fixtures are fresh for each example here, and a search takes longer than a plain test.
+_NEEDLESS = {
+    HealthCheck.function_scoped_fixture,
+    HealthCheck.differing_executors,
+    HealthCheck.too_slow,
+}
+
+
+def relax_settings(test: Any) -> None:
+    test = getattr(test, "__func__", test)
+    while hasattr(test, _SETTINGS):
+        old = getattr(test, _SETTINGS)
+        suppressed = [*_NEEDLESS.union(old.suppress_health_check)]
+        phases = [phase for phase in old.phases if phase != Phase.explain]  # it blames the engine
+        new = settings(old, deadline=None, phases=phases, suppress_health_check=suppressed)
+        setattr(test, _SETTINGS, new)
+        test = getattr(test, "__wrapped__", None)
+
+
+def explore_examples(definitions: Definitions, search: Search) -> None:
+    __tracebackhide__ = True
+    test = definitions.item.obj
+    inner = test.hypothesis.inner_test
+    original = getattr(inner, "_anyio_original_func", inner)
+
+    @functools.wraps(original)
+    def explore_example(*args: Any, **kwargs: Any) -> None:
+        __tracebackhide__ = True
+        draws = {k: _Draws(v) for k, v in kwargs.items() if isinstance(v, st.DataObject)}
+        program = Program(definitions, original, args, kwargs | draws)
+        with _relaying_notes() as notes:
+            program.on_start += [notes.clear, *(data.rewind for data in draws.values())]
+            try:
+                search.run(program)
+            except ReplayError:
+                if search.token is None:  # otherwise the token is for another example
+                    raise
+
+    test.hypothesis.inner_test = explore_example
+    try:
+        test(**{name: _Fixture(name) for name in definitions.arguments})
+    finally:
+        test.hypothesis.inner_test = inner
+
+
+@contextmanager
+def _relaying_notes() -> Iterator[list[object]]:
+    """Hold back what `note` says inside a schedule, where telling Hypothesis would be undone."""
+    notes: list[object] = []
+    hold, report = unobserved(notes.append), current_reporter()
+    try:
+        with with_reporter(lambda note: (report if current() is None else hold)(note)):
+            yield notes
+    finally:
+        for note in notes:
+            report(note)
+
+
+class _Fixture:
+    """What a falsifying example shows for a fixture, which has no one value."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return self._name
+
+
+class _Draws:
+    """Stands in for `st.data()`: each draw is made once, and repeated in the other schedules."""
+
+    def __init__(self, data: st.DataObject) -> None:
+        self._data = data
+        self._made: dict[tuple[int, str], tuple[Any, BaseException | None]] = {}
+        self._count = 0
+
+    def rewind(self) -> None:
+        self._count = 0
+
+    def draw(self, strategy: st.SearchStrategy[Any], label: Any = None) -> Any:
+        request = functools.partial(self._draw_once, strategy, label)
+        me: Strand | None = current()
+        if me is not None and me.number:
+            raise RuntimeError("data.draw() works only on the test's own thread")
+        # Hypothesis keeps its state with the thread that runs it.
+        value, error = request() if me is None else me.execution.ask_supervisor(me, request)
+        if error is not None:
+            raise error
+        return value
+
+    def _draw_once(self, strategy: st.SearchStrategy[Any], label: Any) -> tuple[Any, Any]:
+        self._count += 1
+        key = self._count, repr(strategy)
+        if key not in self._made:
+            try:
+                self._made[key] = self._data.draw(strategy, label=label), None
+            except BaseException as error:
+                self._made[key] = None, error
+        return self._made[key]
