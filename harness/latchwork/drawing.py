@@ -24,7 +24,7 @@ _STALL = 0.5
 
 @dataclass(frozen=True)
 class Schedule:
-    """Pairs that say: go the usual way at so many choices, then take this other way at the next."""
+    """Each pair says: at the choice with this number, take this one of the other ways."""
 
     departures: Sequence[tuple[int, int]] = ()
 
@@ -70,6 +70,6 @@ class Schedule:
 def schedules() -> st.SearchStrategy[Schedule]:
     """A Hypothesis strategy for schedules. They shrink towards the usual one."""
     # Most programs have few choices, and some have many.
-    distances = st.one_of([st.sampled_from(range(most)) for most in (2, 4, 8, 64)])
-    departures = st.tuples(distances, st.sampled_from(range(12)))
+    choices = st.one_of([st.sampled_from(range(most)) for most in (8, 16, 128)])
+    departures = st.tuples(choices, st.sampled_from(range(12)))
     return st.lists(departures).map(Schedule)

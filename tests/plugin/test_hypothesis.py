@@ -2,12 +2,13 @@ import asyncio
 import threading
 
 import pytest
-from hypothesis import assume, find, given, settings
+from hypothesis import Phase, assume, find, given, settings
 from hypothesis import strategies as st
 
 import latchwork
 
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+PHASES = [Phase.generate, Phase.shrink]
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=500, phases=PHASES)
 
 
 def test_given_composes_with_the_marker(project):

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 class Drawn(Strategy):
-    """Each pair says: go the usual way at so many choices, then take this other way at the next.
+    """Each pair says: at the choice with this number, take this one of the other ways.
 
     Any pairs are a schedule of any program, so that data can shrink under them.
     """
 
     def __init__(self, departures: Sequence[tuple[int, int]]) -> None:
-        self._departures = list(reversed(departures))
-        self._passed = 0
+        self._departures = dict(departures)
+        self._choices = 0
 
     def choose(self, execution: Execution, me: Strand, usual: Strand) -> Strand:
         if not self._departures:
@@ -35,10 +35,8 @@ class Drawn(Strategy):
         return 0 if way is None else step.options[way]
 
     def _other_way(self, count: int) -> int | None:
-        if not (count and self._departures):
+        if not count:
             return None
-        if self._passed < self._departures[-1][0]:
-            self._passed += 1
-            return None
-        self._passed = 0
-        return self._departures.pop()[1] % count
+        way = self._departures.pop(self._choices, None)
+        self._choices += 1
+        return None if way is None else way % count
