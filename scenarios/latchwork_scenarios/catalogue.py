@@ -57,12 +57,8 @@ def _groups(subject: Subject, effort: Effort) -> dict[str, Sequence[Scenario]]:
         groups["policies"] = [*_scripts(policies), races.policy_wait(effort.seed)]
     examples = _CONTROL_EXAMPLES if subject.control else effort.examples
     groups["generated"] = [Generated(examples, effort.seed)]
-    # The built-in subjects keep some races for --deep, so that the default run stays short.
-    thorough = effort.deep or subject not in (NAIVE, *BUILT_IN)
-    if thorough or subject.policy == "latest-wins":
-        groups["pairs"] = list(races.pairs(effort.seed))
-    if thorough:
-        groups["stale-pairs"] = list(races.stale_pairs(effort.seed))
+    groups["pairs"] = list(races.pairs(effort.seed))
+    groups["stale-pairs"] = list(races.stale_pairs(effort.seed))
     if effort.deep:
         groups["triples"] = list(races.triples(effort.seed))
     return groups

@@ -297,3 +297,43 @@ class AsyncSound:
 
 class AsyncChecksThenAwaits(AsyncSound):
     complete = AsyncSound.save_and_commit
+
+
+class CopyOnWrite:
+    """Sound: readers take no lock, since the state is replaced whole."""
+
+    def __init__(self):
+        self.lock, self.state = threading.Lock(), (None, "", ())
+
+    def begin(self, request_id, question):
+        ticket = [question]
+        with self.lock:
+            self.state = ticket, "", self.state[2]
+        return ticket
+
+    def write(self, ticket, live, text, *pairs):
+        if self.state[0] is ticket:  # Stale is for good, so this needs no lock.
+            with self.lock:
+                if self.state[0] is ticket:
+                    self.state = live, text, self.state[2] + pairs
+
+    def preview(self, ticket, text):
+        self.write(ticket, ticket, text)
+
+    def complete(self, ticket, answer):
+        self.write(ticket, None, "", (ticket[0], answer))
+
+    def fail(self, ticket):
+        self.write(ticket, None, "")
+
+    def cancel(self):
+        with self.lock:
+            self.state = None, "", self.state[2]
+
+    def clear(self):
+        with self.lock:
+            self.state = None, "", ()
+
+    def snapshot(self):
+        live, text, history = self.state
+        return {"preview": text, "loading": live is not None, "history": history}

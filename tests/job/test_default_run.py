@@ -79,8 +79,8 @@ def test_the_three_policies_differ(cases, subject, context_of_b, late_a, a_after
 def test_ticketed_is_proved_with_its_bounds_printed(runs, cases):
     races = [case for case in cases.values() if case["kind"] == "explored"]
     claims = [case["search"]["claim"] for case in races if case["subject"] == "ticketed"]
-    assert claims == ["proved"] * 16
-    assert "ticketed: 51 pass, 0 fail; 16 proved (2 racing calls, stalls up to 0.5 s)" in runs[1]
+    assert claims == ["proved"] * 25
+    assert "ticketed: 60 pass, 0 fail; 25 proved (2 racing calls, stalls up to 0.5 s)" in runs[1]
 
 
 def test_two_runs_have_the_same_bytes_and_leave_nothing_else(runs):

@@ -1,6 +1,7 @@
 """The catalogue catches each faulty session, and lets sound ones pass."""
 
 import asyncio
+import threading
 
 import pytest
 
@@ -183,6 +184,33 @@ def test_a_violation_that_does_not_come_back_is_still_in_the_evidence(tmp_path):
 
     case, _ = audited(plan(WrongOnce, strict=True)["race-fail-clear"])
     assert case.verdict == "fail"
+
+
+def test_the_order_of_calls_is_searched_even_if_they_share_nothing():
+    class PerThread(threading.local):
+        text = ""
+        complete = fail = clear = None
+
+        def begin(self, request_id, question):
+            return request_id
+
+        def preview(self, ticket, text):
+            self.text = text
+
+        def cancel(self):
+            self.text = ""
+
+        def snapshot(self):
+            return {"preview": self.text, "loading": False, "history": []}
+
+    case, _ = audited(plan(PerThread)["race-preview-cancel"])
+    assert case.verdict == "fail"
+    assert case.search["runs"] > 1, "the first schedule, in which the preview comes first, is fine"
+
+
+def test_a_session_that_reads_without_a_lock_is_proved(sessions):
+    races = [case for case in plan(sessions.CopyOnWrite).values() if case.group == "pairs"]
+    assert {race.run().search["claim"] for race in races} == {"proved"}
 
 
 def test_a_long_sleep_is_a_hang_though_time_is_virtual(sessions):

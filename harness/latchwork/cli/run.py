@@ -71,7 +71,7 @@ _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, 
     metavar="S",
     help="The seed of every search.",
 )
-@click.option("--deep", is_flag=True, help="Search every race, those of three calls too. Slow.")
+@click.option("--deep", is_flag=True, help="Also search races of three calls.")
 def command(
     out: Path | None,
     targets: Sequence[str],

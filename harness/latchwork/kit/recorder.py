@@ -3,8 +3,8 @@
 from asyncio import CancelledError
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from types import CoroutineType
 from functools import partial
+from types import CoroutineType
 from typing import Any
 
 from latchwork import boundary, unobserved
