@@ -107,7 +107,10 @@ def replay(fn: Callable[[], Any], token: str, check: bool = True, *, debug: bool
         if parsed.python != sys.version_info[1]:
             cause = f"the token was made by Python 3.{parsed.python}"
         raise ReplayError(f"the token no longer fits the code: {cause}. Explore it again.")
-    return Result("sampled", count, reason="one schedule was replayed, and it passed")
+    reason = "one schedule was replayed, and it passed"
+    if execution.heap.unstable_set:
+        reason += f"; the order of the set at {execution.heap.unstable_set} may have differed"
+    return Result("sampled", count, reason=reason)
 
 
 def run_script(

@@ -17,6 +17,7 @@ from latchwork.scheduler.strand import Strand, here
 
 # Without sys.monitoring, this is also where an unprepared callback is caught.
 GUARDS_DISCOVERY = not hasattr(sys, "monitoring")
+_HOOKS = "latchwork.instrumentation.hooks"
 _SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 
 
@@ -35,7 +36,7 @@ def _observe(frame: FrameType, event: str, arg: object) -> None:
     caller, site, accesses = me.watches[-1]
     if event == "call":
         code = frame.f_code
-        if code.co_name == "hook" and frame.f_back is caller and frames.is_engine(code.co_filename):
+        if frame.f_back is caller and frame.f_globals.get("__name__") == _HOOKS:
             _stop_watching(me)  # the caller has gone on to its next instruction
         elif GUARDS_DISCOVERY and id(code) not in discovery.READY:
             discovery.caught_unprepared(me, frame)

@@ -18,10 +18,12 @@ from types import (
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects, models
+from latchwork.instrumentation.discovery import READY
 from latchwork.instrumentation.footprint import TOP, perform
 from latchwork.memory import caches, deaths, identity
 from latchwork.memory.heap import DEATHS_MATTER
 from latchwork.memory.kinds import (
+    ATOMS,
     CLASS,
     EXTERNAL,
     ITERATOR,
@@ -94,10 +96,18 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
     return callee
 
 
+def resolve_class(me: Strand, site: Site, cls: type, args: Arguments) -> Any:
+    """As `resolve`, for a class with no metaclass."""
+    if cls in ATOMS and ATOMS.issuperset(map(type, args)):
+        return cls
+    replacement = _construct(me, site, cls, args)
+    return cls if replacement is None else MethodType(replacement, cls)
+
+
 def invoke(site: Site, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Make a call as instrumented code would, for callers that are not instrumented."""
     me: Strand | None = current()
-    if me is not None:
+    if me is not None and not (type(callee) is FunctionType and id(callee.__code__) in READY):
         callee = resolve(me, site, callee, (*args, *kwargs.values()))
     return callee(*args, **kwargs)
 

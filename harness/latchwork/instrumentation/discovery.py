@@ -10,18 +10,21 @@ from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from latchwork.instrumentation import exempt, models
-from latchwork.memory.kinds import KINDS, Kind
+from latchwork.memory.kinds import CLASS, KINDS, Kind, is_a
 from latchwork.scheduler import frames
 from latchwork.scheduler.strand import Strand, call_unobserved, here, unobserved
 
 # The addresses of code that may run as it is: rewritten, or Latchwork's own.
 READY: set[int] = set()
-_kept_alive: list[CodeType] = []
+_kept_alive: dict[int, CodeType] = {}
 _rewritten: dict[tuple[CodeType, str], CodeType] = {}
 # Bare weak references, since a weak collection would run Python code whenever an entry dies.
 _swapped: list[tuple[weakref.ref[FunctionType], CodeType]] = []
 _met: list[Kind] = []
+_originals: dict[int, CodeType] = {}
 _MAX_KINDS = 5_000
+# On a metaclass, hooks themselves run these, so they must have no hooks.
+_LOOK_UP_CLASSES = ("__hash__", "__eq__", "mro")
 # The methods, besides the special ones, that built-in functions call on their arguments.
 _CALLED_BY_NAME = {
     *("write", "flush", "read", "readline", "close", "fileno", "keys", "items", "send", "throw"),
@@ -31,7 +34,7 @@ _CALLED_BY_NAME = {
 
 def _mark_ready(code: CodeType) -> CodeType:
     READY.add(id(code))
-    _kept_alive.append(code)
+    _kept_alive[id(code)] = code
     return code
 
 
@@ -43,6 +46,7 @@ def rewritten(code: CodeType) -> CodeType:
     key = code, code.co_filename
     if key not in _rewritten:
         _rewritten[key] = _mark_ready(rewrite(code, rewritten))
+        _originals[id(_rewritten[key])] = code
     return _rewritten[key]
 
 
@@ -145,7 +149,15 @@ def meet(cls: type) -> Kind:
         for members in kind.members[:-1] if cls is not kind.native else ():
             for name, member in list(members.items()):
                 is_special = type(name) is str and (name[:2] == "__" or name in _CALLED_BY_NAME)
-                if is_special and callable_member(member):
+                if (
+                    kind.family is CLASS
+                    and name in _LOOK_UP_CLASSES
+                    and type(member) is FunctionType
+                ):
+                    member.__code__ = _mark_ready(
+                        _originals.get(id(member.__code__), member.__code__)
+                    )
+                elif is_special and callable_member(member):
                     prepare_member(member)
     return kind
 
@@ -181,7 +193,12 @@ def caught_unprepared(me: Strand, frame: FrameType) -> None:
     """C code is about to run a function that no hook had seen: prepare it and start again."""
     code = frame.f_code
     if not (_needs_no_rewriting(code, str(frame.f_globals.get("__name__"))) or me.execution.over):
-        if _prepare_owners(code):
+        if code.co_name in _LOOK_UP_CLASSES and is_a(
+            frame.f_locals.get(*code.co_varnames[:1]), type
+        ):
+            _mark_ready(code)
+            return
+        if _prepare_owners(code) and me.heap.undoable:
             me.execution.redo = True
             me.execution.end(me)
         note_unobservable(me, code)

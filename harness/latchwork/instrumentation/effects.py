@@ -80,7 +80,7 @@ _KEYED_READS = {"get", "__getitem__", "__contains__"}
 _KEYED_WRITES = {"setdefault", "__setitem__", "add"}
 _KEYED_REMOVALS = {"pop", "__delitem__", "discard", "remove"}
 _LAZY_METHODS = {"keys", "values", "items", "__iter__", "__reversed__", "__class_getitem__"}
-_SIMPLE_WRITES = {"append", "appendleft", "pop", "popleft", "insert", "clear", "reverse", "rotate"}
+SIMPLE_WRITES = {"append", "appendleft", "pop", "popleft", "insert", "clear", "reverse", "rotate"}
 _READ_METHODS = {
     *("copy", "count", "index", "get", "union", "intersection", "difference", "isdisjoint"),
     *("issubset", "issuperset", "symmetric_difference", "decode", "find", "startswith", "endswith"),
@@ -208,7 +208,7 @@ def _of_container_method(
             meet_key(args[0])
             access_item(me, site, owner, args[0], name not in _KEYED_READS, removes)
             return
-    if name in _SIMPLE_WRITES and kind.family is LIST:
+    if name in SIMPLE_WRITES and kind.family is LIST:
         change(me, site, owner)
     elif name in _READ_METHODS:
         perform(me, site, TOP if name in ("copy", "__len__") else NESTED, (owner, *args))
@@ -245,7 +245,7 @@ def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
         change(me, site, future)
 
 
-def meet_key(key: object) -> None:
+def meet_key(key: Any) -> None:
     if type(key) not in ATOMS:
         discovery.meet(type(key))
         if is_a(key, tuple):

@@ -9,7 +9,7 @@ import sys
 import types
 from collections.abc import Callable, Generator
 from functools import partial
-from types import BuiltinFunctionType, CodeType, CoroutineType, FunctionType, MethodType
+from types import BuiltinFunctionType, CodeType, CoroutineType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from latchwork.instrumentation import (
@@ -23,6 +23,7 @@ from latchwork.instrumentation import (
 )
 from latchwork.instrumentation.discovery import READY
 from latchwork.instrumentation.footprint import perform
+from latchwork.instrumentation.shortcuts import PLAIN_CONTAINERS, SHORTCUTS
 from latchwork.memory import identity
 from latchwork.memory.access import access_item, journals, read_attribute, touch, write_attribute
 from latchwork.memory.heap import Flag
@@ -32,7 +33,6 @@ from latchwork.memory.kinds import (
     CONTAINERS,
     DICT,
     ITERATOR,
-    KINDS,
     LIST,
     LOCKS,
     TUPLE,
@@ -41,17 +41,22 @@ from latchwork.memory.kinds import (
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import spinning
 from latchwork.scheduler.step import WHOLE, Site
-from latchwork.scheduler.strand import current, here
+from latchwork.scheduler.strand import here
 
 Hook = Callable[..., Any]
 # Set while a strategy wants to hear of each function that begins or returns.
 EDGES_MATTER = Flag()
 
-_PLAIN_CONTAINERS = frozenset({list, dict, set, collections.deque})
 _LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
+_KEYS = frozenset({str, int})
 _SAMPLES: tuple[Any, ...] = ((), "", "é", b"", range(0), range(1 << 64))
 # A loop's own iterator over something that cannot change needs no record.
-_INERT_ITERATORS = frozenset(type(iter(sample)) for sample in _SAMPLES) | {tuple, range, str}
+_INERT_ITERATORS = frozenset(type(iter(sample)) for sample in _SAMPLES) | {
+    tuple,
+    range,
+    str,
+    spinning.LongCount,
+}
 _CONTAINERS: tuple[Any, ...] = ([], {}, {}.values(), {}.items(), set(), collections.deque())
 _CONTAINER_ITERATORS = frozenset(type(iter(sample)) for sample in _CONTAINERS)
 
@@ -62,7 +67,7 @@ def get_attribute(site: Site, name: str) -> Hook:
 
     def hook(obj: object) -> None:
         cls = type(obj)
-        if cls in plain and (not field or cls in _PLAIN_CONTAINERS):
+        if cls in plain and (not field or cls in PLAIN_CONTAINERS):
             return
         me = here.strand
         if me is None:
@@ -143,9 +148,10 @@ def get_item(site: Site) -> Hook:
         cls = type(container)
         if me is None or cls is tuple:
             return
-        if (cls is list and type(key) is int) or (cls is dict and type(key) in (str, int)):
+        if (cls is list and type(key) is int and key >= 0) or (cls is dict and type(key) in _KEYS):
             if me.recording:
-                access_item(me, site, container, key, False)
+                name = me.names.get(id(container)) or me.heap.adopt(container)
+                touch(me, site, name, WHOLE if site.coarse else key, False)
             return
         kind = discovery.meet(cls)
         if kind.family is LIST or kind.family is DICT:
@@ -163,6 +169,9 @@ def set_item(site: Site, storing: bool) -> Hook:
     def hook(container: Any, key: object, value: object = None) -> None:
         me = here.strand
         if me is None:
+            return
+        if type(container) is dict and type(key) in _KEYS:
+            access_item(me, site, container, key, True, not storing)
             return
         family = discovery.meet(type(container)).family
         if (family is LIST or family is DICT) and type(key) is not slice:
@@ -224,7 +233,7 @@ def truth(site: Site) -> Hook:
         me = here.strand
         if me is None:
             return
-        if type(obj) in _PLAIN_CONTAINERS:
+        if type(obj) in PLAIN_CONTAINERS:
             if me.recording:
                 touch(me, site, me.names.get(id(obj)) or me.heap.adopt(obj), WHOLE, False)
         elif hasattr(discovery.meet(type(obj)).native, "__len__"):
@@ -254,7 +263,7 @@ def match_class(site: Site) -> Hook:
     return hook
 
 
-def meet_operand(operand: object) -> None:
+def meet_operand(operand: Any) -> None:
     if here.strand is not None:
         discovery.meet(operand if is_a(operand, type) else type(operand))
 
@@ -295,7 +304,7 @@ def pass_edge(edge: str, place: CodeType | str) -> Generator[None, None, None]:
 def born(obj: object) -> None:
     me = here.strand
     if me is not None:
-        me.heap.bear(me, obj)
+        me.heap.bear_plain(me, obj)
 
 
 def initialising(obj: object) -> None:
@@ -311,42 +320,25 @@ def sweep(_: None) -> None:
         me.heap.sweep()
 
 
-class _ModelledLock:
-    """Stands in for a lock in a `with` statement."""
-
-    __slots__ = ("lock",)
-
-    def __init__(self, lock: object) -> None:
-        self.lock = lock
-
-    def __enter__(self) -> Any:
-        return models.METHODS[KINDS[type(self.lock)].native, "acquire"](self.lock)
-
-    def __exit__(self, *exception: object) -> None:
-        if current() is not None:  # a generator may be closed after the run
-            models.METHODS[KINDS[type(self.lock)].native, "release"](self.lock)
-
-
-def enter(site: Site) -> Hook:
-    def hook(manager: object) -> object:
-        if here.strand is None:
-            return manager
-        cls = type(manager)
-        if cls in LOCKS or (
-            discovery.meet(cls).native in LOCKS and type(cls.__enter__) is not FunctionType  # type: ignore[attr-defined]
-        ):
-            return _ModelledLock(manager)
+def enter(manager: object) -> object:
+    if here.strand is None:
         return manager
-
-    return hook
+    cls: Any = type(manager)
+    native = cls if cls in LOCKS else discovery.meet(cls).native
+    if native in LOCKS and type(cls.__enter__) is not FunctionType:
+        stand_in: object = models.CONTEXTS[native](manager)
+        return stand_in
+    return manager
 
 
 def get_iterator(site: Site) -> Hook:
     def hook(iterable: Any) -> object:
         me = here.strand
         cls = type(iterable)
-        if me is None or cls is range or cls is tuple or cls is list:
+        if me is None or cls is tuple or cls is list:
             return iterable
+        if cls is range:
+            return spinning.counted(me, iterable)
         if cls in _INERT_ITERATORS or cls in _CONTAINER_ITERATORS:
             # An iterator that the loop did not make may be shared, so it must take the slow path.
             return iterable if cls is str else itertools.chain(iterable)
@@ -362,12 +354,13 @@ def advance(site: Site, depth: int, can_suspend: bool) -> Hook:
         me = here.strand
         if me is None:
             return
-        me.slice_left -= 1
-        if not me.slice_left:
-            spinning.end_slice(me)
+        cls = type(iterator)
+        if cls not in spinning.COUNTED:
+            me.slice_left -= 1
+            if not me.slice_left:
+                spinning.end_slice(me)
         if me.probe is not None:
             spinning.for_loop_advanced(me.probe, sys._getframe(1), depth, can_suspend)
-        cls = type(iterator)
         if cls in _INERT_ITERATORS:
             return
         if cls in _CONTAINER_ITERATORS or cls is list:
@@ -406,7 +399,17 @@ def call(site: Site) -> Hook:
             if type(function) is FunctionType and id(function.__code__) in READY:
                 return callee
         me = here.strand
-        return callee if me is None else calls.resolve(me, site, callee, args)
+        if me is None:
+            return callee
+        if cls is BuiltinFunctionType:
+            owner = type(callee.__self__)
+            key = callee if owner is ModuleType else (owner, callee.__name__)
+            found = SHORTCUTS[key](me, site, callee, args)
+            if found is not None:
+                return found
+        elif cls is type:
+            return calls.resolve_class(me, site, callee, args)
+        return calls.resolve(me, site, callee, args)
 
     return hook
 

@@ -14,6 +14,7 @@ M = TypeVar("M", bound=Model)
 NATIVE: dict[str, Model] = {}
 PYTHON: dict[str, Model] = {}
 METHODS: dict[tuple[type, str], Model] = {}
+CONTEXTS: dict[type, Model] = {}  # makes the stand-in for an object in a `with` statement
 
 
 def _register(table: dict[Any, Model], keys: list[Any]) -> Callable[[M], M]:

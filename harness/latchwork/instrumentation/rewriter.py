@@ -25,7 +25,7 @@ from latchwork.instrumentation.bytecode import (
 from latchwork.memory.heap import DEATHS_MATTER, Flag
 from latchwork.memory.kinds import ATOMS
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler import frames
+from latchwork.scheduler import frames, spinning
 from latchwork.scheduler.step import Site
 
 NEWEST_PYTHON = (3, 15)
@@ -75,6 +75,7 @@ class _Rewriter:
         self.output: list[Instruction | Label] = []
         self.extra_stack = 6
         self.index = 0
+        self.position = self.instructions[0].position
         self.variables = [*dict.fromkeys(code.co_varnames + code.co_cellvars), *code.co_freevars]
         self.is_generator = bool(
             code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
@@ -86,7 +87,7 @@ class _Rewriter:
 
     def run(self) -> CodeType:
         for index, instruction in enumerate(self.instructions):
-            self.index = index
+            self.index, self.position = index, instruction.position
             if self.index in self.labels:
                 self.output.append(self.labels[self.index])
             reachable = self.index in self.shapes
@@ -150,13 +151,13 @@ class _Rewriter:
         elif name in _CALL_SPECIAL_METHODS or (name == "RAISE_VARARGS" and arg):
             self.hook(hooks.meet_operand, arg if name == "RAISE_VARARGS" else 1)
         elif name == "BEFORE_WITH" or (name == "COPY" and self.next_name() == "LOAD_SPECIAL"):
-            self.hook(hooks.enter(self.site()), 1, replacing=1)
+            self.hook(hooks.enter, 1, replacing=1)
         elif name in ("GET_ITER", "GET_YIELD_FROM_ITER"):
             self.hook(hooks.get_iterator(self.site()), 1, replacing=1)
         elif name == "FOR_ITER":
             can_suspend = self.code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
             hook = hooks.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
-            self.hook(hook, _ITERATOR_SLOTS)
+            self.for_loop(hook)
         elif name == "SEND" and self.code.co_flags & inspect.CO_GENERATOR:
             self.hook(hooks.advance(self.site(), 0, False), _ITERATOR_SLOTS + 1)
         elif name in ("KW_NAMES", "PRECALL", *_CALLS):
@@ -184,6 +185,7 @@ class _Rewriter:
         if name in _BUILDERS:
             self.hook(hooks.born, 1)
         elif name == "RESUME" and instruction.arg & 3 == 0:
+            self.position = self.instructions[self.index + 1].position  # not the `def` line
             self.entry()
         elif self.is_users and self.may_drop_reference(name):
             self.if_set(DEATHS_MATTER, lambda: self.hook(hooks.sweep))
@@ -244,6 +246,15 @@ class _Rewriter:
         slots = range(count + names, names, -1)
         self.hook(hooks.call(self.site()), callee, *slots, replacing=callee)
 
+    def for_loop(self, hook: Callable[..., object]) -> None:
+        needed, skip = Label(), Label()
+        self.test_type(_ITERATOR_SLOTS, spinning.COUNTED)
+        self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=needed)
+        self.unless_set(spinning.PROBING, skip)
+        self.output.append(needed)
+        self.hook(hook, _ITERATOR_SLOTS)
+        self.output.append(skip)
+
     def back_edge(self, instruction: Instruction) -> None:
         assert instruction.target is not None
         head = instruction.target.index
@@ -268,8 +279,8 @@ class _Rewriter:
         return self.instructions[self.index + 1].name
 
     def emit(self, name: str, arg: int = 0, target: Label | None = None) -> None:
-        origin = self.instructions[self.index]
-        self.output.append(Instruction(name, arg, origin.position, origin.handler, target))
+        handler = self.instructions[self.index].handler
+        self.output.append(Instruction(name, arg, self.position, handler, target))
 
     def load(self, constant: Any) -> None:
         if id(constant) not in self.constant_at:
@@ -309,12 +320,27 @@ class _Rewriter:
 
     def if_set(self, flag: Flag, body: Callable[[], None]) -> None:
         skip = Label()
+        self.unless_set(flag, skip)
+        body()
+        self.output.append(skip)
+
+    def unless_set(self, flag: Flag, target: Label) -> None:
         self.load(flag)
         if "TO_BOOL" in dis.opmap:
             self.emit("TO_BOOL")
-        self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=skip)
-        body()
-        self.output.append(skip)
+        self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=target)
+
+    def test_type(self, slot: int, types: frozenset[type]) -> None:
+        """Push whether the exact type of a stack slot is among `types`."""
+        if not _NULL_ON_TOP:
+            self.emit("PUSH_NULL")
+        self.load(type)
+        if _NULL_ON_TOP:
+            self.emit("PUSH_NULL")
+        self.emit("COPY", slot + 2)
+        self.invoke(1)
+        self.load(types)
+        self.emit("CONTAINS_OP", 0)
 
     def unless_atoms(
         self, hook: Callable[..., object], slots: tuple[int, ...], guarded: tuple[int, ...] = ()
@@ -327,15 +353,7 @@ class _Rewriter:
             return
         needed, skip = Label(), Label()
         for slot in guarded:
-            if not _NULL_ON_TOP:
-                self.emit("PUSH_NULL")
-            self.load(type)
-            if _NULL_ON_TOP:
-                self.emit("PUSH_NULL")
-            self.emit("COPY", slot + 2)
-            self.invoke(1)
-            self.load(ATOMS)
-            self.emit("CONTAINS_OP", 0)
+            self.test_type(slot, ATOMS)
             if slot == guarded[-1]:
                 self.emit(f"POP_JUMP{_FORWARD}_IF_TRUE", target=skip)
             else:

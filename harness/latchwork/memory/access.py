@@ -75,7 +75,11 @@ def access_item(
     name = me.names.get(id(container)) or me.heap.adopt(container)
     kind = KINDS[type(container)]
     keyed = kind.family is DICT or kind.family is SET
-    precise = is_plain_key(key) if keyed else type(key) is int and key >= 0 and not removes
+    precise = (
+        (type(key) in _PLAIN_KEYS or is_plain_key(key))
+        if keyed
+        else type(key) is int and key >= 0 and not removes
+    )
     if me.recording:
         touch(me, site, name, key if precise and not site.coarse else WHOLE, write)
         if write and keyed and precise and not kind.native.__contains__(container, key):

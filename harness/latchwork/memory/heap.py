@@ -60,6 +60,18 @@ class Heap:
             self._enter(obj, name)
         return name
 
+    def bear_plain(self, me: Strand, obj: object) -> None:
+        """As `bear`, for a built-in object that is certain to be new."""
+        held, address = self._held, id(obj)
+        self.names[address] = me.last_name = me.last_name + 1
+        held[address] = obj
+        if len(held) > self._sweep_at:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        self.sweep()
+        self._sweep_at = 2 * len(self._held) + 1000
+
     def adopt(self, obj: object) -> int:
         """Name an object that is older than the execution, or that C code made."""
         namespace = KINDS[type(obj)].namespace(obj)
@@ -97,8 +109,7 @@ class Heap:
         else:
             self._held[address] = obj
             if len(self._held) > self._sweep_at:
-                self.sweep()
-                self._sweep_at = 2 * len(self._held) + 1000
+                self._make_room()
 
     def sweep(self) -> None:
         """Let go of the objects that only this table keeps alive."""

@@ -113,9 +113,9 @@ class Kind:
         self.name = f"{cls.__module__}.{cls.__qualname__}"
         self.native_name = f"{self.native.__module__}.{self.native.__name__}"
         self.has_attributes = bool(cls.__dictoffset__) or cls is not self.native
+        hasher: Any = cls.__hash__
         self.hashes_by_address = (
-            getattr(cls.__hash__, "__name__", "") == "hash_by_birth"
-            or cls.__hash__ is object.__hash__
+            getattr(hasher, "__name__", "") == "hash_by_birth" or hasher is object.__hash__
         )
         self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
         self.met = False  # the methods that run implicitly are instrumented
@@ -141,6 +141,8 @@ class Kind:
 
 class _Kinds(dict[type, Kind]):
     def __missing__(self, cls: type) -> Kind:
+        if type.__dict__["__mro__"].__get__(cls) is None:
+            return self[object]  # it is still being built
         kind = self[cls] = call_unobserved(Kind, cls)
         return kind
 

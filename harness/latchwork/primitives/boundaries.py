@@ -26,5 +26,6 @@ def boundary(edge: Literal["call", "return"], begins: Callable[[], object] | Non
     me.call_accesses = ((RETURNS, me.key, True), (CALLS, WHOLE, False)) if me.open_calls else ()
     if edge == "call":
         me.call_begins = begins or int
+        me.execution.records_calls = True
         if begins is None:
             me.execution.step(me, Step("call"))

@@ -34,7 +34,7 @@ _CLOSED = {
 def _queue_state(jobs: Any) -> int:
     size, is_open = call_unobserved(jobs._qsize), not getattr(jobs, "is_shutdown", False)
     state = EMPTY * (not size) + FULL * (0 < jobs.maxsize <= size)
-    return state * is_open + UNFINISHED * bool(jobs.unfinished_tasks)
+    return int(state * is_open) + UNFINISHED * bool(jobs.unfinished_tasks)
 
 
 def _semaphore_state(semaphore: Any) -> int:

@@ -4,12 +4,12 @@ import _thread
 import sys
 from typing import Any
 
-from latchwork.instrumentation.models import models_method, models_native
+from latchwork.instrumentation.models import CONTEXTS, models_method, models_native
 from latchwork.primitives.gates import deadline_for, gate_of, seconds
 from latchwork.primitives.outsiders import signal_outsider
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import Gate, Step
-from latchwork.scheduler.strand import Abort, Strand, current
+from latchwork.scheduler.strand import Abort, Strand, current, here
 
 Lock = _thread.LockType
 RLock: Any = _thread.RLock
@@ -20,7 +20,7 @@ _NOTIFYING_MODULES = ("queue", "threading", "concurrent.futures._base")
 @models_native("_thread.allocate_lock", "_thread.allocate", "_thread.lock")
 def _new_lock() -> Lock:
     me, lock = current(), _thread.allocate_lock()
-    me.heap.bear(me, lock)
+    me.heap.bear_plain(me, lock)
     return lock
 
 
@@ -66,7 +66,7 @@ def _caller_module() -> object:
 
 
 def require_exact_waits(me: Strand) -> None:
-    me.execution.exact_waits = me.execution.redo = True
+    me.execution.exact_waits = me.execution.redo = me.execution.start_over = True
     me.execution.end(me)
 
 
@@ -178,8 +178,31 @@ def _is_owned(lock: Any) -> bool:
     return _depth(lock) > 0
 
 
-@models_method(Lock, "__repr__")
-@models_method(RLock, "__repr__")
-def _describe(lock: Any) -> str:
-    real = repr(lock) if isinstance(lock, Lock) else str(RLock.__repr__(lock))
-    return real.replace("<unlocked", "<locked") if _locked(lock) else real
+class _InWith:
+    __slots__ = ("lock",)
+
+    def __init__(self, lock: Any) -> None:
+        self.lock = lock
+
+    def __enter__(self) -> bool:
+        me = current()
+        return _take(me, gate_for(me, self.lock), True, -1)
+
+    def __exit__(self, *exception: object) -> None:
+        me = here.strand
+        if me is not None:  # a generator may be closed after the run
+            _give_up(me, gate_for(me, self.lock))
+
+
+class _ReentrantInWith(_InWith):
+    __slots__ = ()
+
+    def __enter__(self) -> bool:
+        return _acquire_again(self.lock)
+
+    def __exit__(self, *exception: object) -> None:
+        if here.strand is not None:
+            _release_once(self.lock)
+
+
+CONTEXTS.update({Lock: _InWith, RLock: _ReentrantInWith})

@@ -48,6 +48,7 @@ _NEEDS_REAL_IO = (
 
 class Handle(asyncio.Handle):
     __slots__ = ()
+    _args: Any
 
     def __init__(self, callback: Any, args: Any, loop: "Loop", context: Any) -> None:
         self._callback = callback
@@ -65,8 +66,8 @@ class Handle(asyncio.Handle):
 class TimerHandle(asyncio.TimerHandle):
     __slots__ = ()
     _when: float
-    __init__ = Handle.__init__  # type: ignore[assignment]
-    cancel = Handle.cancel  # type: ignore[assignment]
+    __init__ = Handle.__init__
+    cancel = Handle.cancel
 
 
 class Loop(asyncio.BaseEventLoop):
@@ -193,7 +194,7 @@ class Loop(asyncio.BaseEventLoop):
         if when is None:
             raise TypeError("when cannot be None")
         self._check_closed()
-        handle = TimerHandle(callback, args, self, context)  # type: ignore[call-arg]
+        handle = TimerHandle(callback, args, self, context)
         handle._when = when
         if when < float("inf"):
             deadline = nanoseconds(max(when - Origin.monotonic // SECOND, 0))
@@ -374,7 +375,7 @@ class Loop(asyncio.BaseEventLoop):
     def create_future(self) -> Any:
         return tasks.new_future(loop=self)
 
-    def create_task(self, coro: Any, **options: Any) -> Any:  # type: ignore[override]
+    def create_task(self, coro: Any, **options: Any) -> Any:
         self._check_closed()
         if self._task_factory is None:
             return tasks.new_task(coro, loop=self, **options)

@@ -11,7 +11,7 @@ from latchwork.report.narrator import Event, Narrator, Place, lane_of
 from latchwork.scheduler import frames
 from latchwork.scheduler.clock import SECOND, TOLERANCE
 from latchwork.scheduler.execution import Execution, Fault
-from latchwork.scheduler.step import IDLE, PICK, SELECT, WHOLE, WORLD
+from latchwork.scheduler.step import CALLS, DEATHS, IDLE, PICK, RETURNS, SELECT, WHOLE, WORLD
 from latchwork.scheduler.strand import Strand
 
 MAX_STEPS = 24
@@ -122,6 +122,8 @@ def _contested(events: Sequence[Event]) -> set[tuple[int, Hashable]]:
         if event.action != "access":
             continue
         for name, field, write in event.accesses:
+            if name in (CALLS, RETURNS, DEATHS):
+                continue
             by_field = lanes.setdefault(name, {})
             by_field.setdefault(field, set()).add(event.lane)
             if event.step is not None:

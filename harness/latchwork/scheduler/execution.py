@@ -81,6 +81,8 @@ class Execution:
         self.gap: str | None = None  # why this execution cannot count towards a proof
         self.cut = False  # it was ended before the program had
         self.redo = False  # it was ended so as to be run again
+        self.start_over = False  # and so must the whole search
+        self.records_calls = False
         self.outside = False  # it used a socket or a process
         self.bug: BaseException | None = None
         self.stuck_passes = 0

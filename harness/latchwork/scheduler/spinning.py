@@ -4,13 +4,16 @@ A probe watches one pass through a `while` loop. If the pass leaves the frame an
 found them, the next will too, until another thread acts or time passes.
 """
 
+import itertools
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
+from latchwork.memory.heap import Flag
 from latchwork.memory.journal import Journal, same
 from latchwork.scheduler.clock import SECOND
 from latchwork.scheduler.step import FOREVER, Step
-from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand
+from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand, here
 
 PASSES_TO_LIVELOCK = 20
 SPINS = "a thread spins while it waits, so its schedules have no end"
@@ -47,6 +50,32 @@ def for_loop_advanced(probe: Probe, frame: FrameType, depth: int, can_suspend: b
         probe.tasks_changed |= can_suspend
 
 
+class LongCount(itertools.chain[int]):
+    """A long range, handed out a slice at a time."""
+
+
+# Loops over these were charged for when they began, so their passes need no hook unless probed.
+COUNTED = frozenset({type(iter(range(0))), LongCount})
+PROBING = Flag()
+
+
+def counted(me: Strand, numbers: range) -> Iterable[int]:
+    if numbers[SLICE:]:
+        return LongCount.from_iterable(_slices(numbers))
+    me.slice_left -= len(numbers)
+    if me.slice_left <= 0:
+        end_slice(me)
+    return numbers
+
+
+def _slices(numbers: range) -> Iterator[range]:
+    while numbers:
+        yield numbers[:SLICE]
+        numbers = numbers[SLICE:]
+        if here.strand is not None:
+            end_slice(here.strand)
+
+
 def end_slice(me: Strand) -> None:
     me.slice_left = SLICE
     if me.execution.over:
@@ -74,6 +103,7 @@ def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
             return
         me.probe = None
         _wait(me, probe)
+    PROBING.set()
     me.probe = Probe(me, frame, depth)
 
 
@@ -83,6 +113,8 @@ def _give_up(me: Strand) -> None:
     me.until_probe = me.probe_interval
     me.probe = None
     me.streak = 0
+    if not any(strand.probe for strand in me.execution.live):
+        PROBING.clear()
 
 
 def _made_progress(me: Strand, probe: Probe) -> bool:

@@ -9,10 +9,11 @@ from collections.abc import Hashable, Sequence
 
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
+from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
 from latchwork.scheduler.step import CLASSES, START, WHOLE, Site, Step
-from latchwork.strategies.order import Order
+from latchwork.strategies.order import Accesses, Order
 
-_NEVER_ORDERED = 1 << 30
+_SitedAccess = tuple[int, Hashable, bool, Site]
 _ALWAYS_A_STEP = Site(0)
 
 
@@ -22,29 +23,15 @@ class Lessons:
     def __init__(self, steps: Sequence[Step], heap: Heap, order: Order) -> None:
         self.missed_reads = False  # this execution must be run again
         self.new_conflicts = False  # earlier executions were analysed with too few conflicts
-        writers: dict[int, int] = {}  # object -> the thread that writes it, or 0 for several
-        users: dict[int, int] = {}  # the same, for accesses that are not switch points
-        fields: set[tuple[int, Hashable]] = set()
-        for step in steps:
-            thread = step.thread
-            for name, field, write, _ in step.segment:
-                if users.setdefault(name, thread) != thread:
-                    users[name] = 0
-                if write:
-                    fields.add((name, field))
-                    if writers.setdefault(name, thread) != thread:
-                        writers[name] = 0
-            if step.site is not None or step.action == START:
-                for name, field, write in step.accesses:
-                    if write:
-                        fields.add((name, field))
-                        writers[name] = 0
-                    elif users.setdefault(name, thread) != thread:
-                        users[name] = 0
-        self._watch_written(fields, heap)
-        contested = {n for n, t in writers.items() if n in users and not (t and users[n] == t)}
-        if contested:
-            self._find_races(steps, order, contested)
+        unstepped = {access for step in steps for access in step.segment}
+        written = {(name, field) for name, field, write, _ in unstepped if write}
+        stepped = [step for step in steps if step.site is not None or step.action == START]
+        written.update(a[:2] for step in stepped for a in step.accesses if a[2])
+        self._watch_written(written, heap)
+        suspects = {name for name, _ in written}
+        suspects.intersection_update([access[0] for access in unstepped])
+        if suspects:
+            self._find_races(steps, order, suspects)
         self._find_ordered_insertions(steps, heap)
 
     def _watch_written(self, written: set[tuple[int, Hashable]], heap: Heap) -> None:
@@ -61,31 +48,45 @@ class Lessons:
                 SHARING.watch_all()
                 self.missed_reads = True
 
-    def _find_races(self, steps: Sequence[Step], order: Order, contested: set[int]) -> None:
-        # object -> field -> (thread, site, write) -> the first step known to follow that access
-        history: dict[int, dict[Hashable, dict[tuple[int, Site, bool], int]]] = {}
+    def _find_races(self, steps: Sequence[Step], order: Order, suspects: set[int]) -> None:
+        # An access is filed under the first step known to follow it, which for one that is no
+        # switch point is its thread's next. It is ordered before whatever comes after that step.
+        history = {name: Accesses() for name in suspects}
+        racy: set[Site] = set()
+        never = 1 << len(steps)
+        filed: list[tuple[int, list[_SitedAccess]]] = []
         for index, step in enumerate(steps):
-            accesses = [(*access, False) for access in step.segment if access[0] in contested]
+            batches = []
             if step.site is not None or step.action == START:
                 site = step.site or _ALWAYS_A_STEP
-                accesses += [(*a, site, True) for a in step.accesses if a[0] in contested]
-            if not accesses:
-                continue
-            thread, past = step.thread, order.before[index]
-            later = order.of_thread[thread] >> index + 1
-            following = index + (later & -later).bit_length() if later else _NEVER_ORDERED
-            for name, field, write, site, is_step in accesses:
-                by_field = history.setdefault(name, {})
-                same_field = by_field.setdefault(field, {})
-                for earlier in (
-                    by_field.values() if field is WHOLE else (same_field, by_field.get(WHOLE, {}))
-                ):
-                    for (other, other_site, other_write), end in earlier.items():
-                        if other != thread and (write or other_write) and not past >> end & 1:
-                            SHARING.heat(site)
-                            SHARING.heat(other_site)
-                            self.new_conflicts = True
-                same_field[thread, site, write] = index if is_step else following
+                batches.append((1 << index, [(*a, site) for a in step.accesses if a[0] in history]))
+            if step.segment:
+                later = order.of_thread[step.thread] >> index + 1 << index + 1
+                batches.append(
+                    (later & -later or never, [a for a in step.segment if a[0] in history])
+                )
+            for follower, accesses in batches:
+                unordered = ~order.before[index]
+                for access in accesses:
+                    rivals = history[access[0]].conflicts(access[1], access[2]) & unordered
+                    # One race for each site is enough: the search starts over and finds the rest.
+                    if rivals and access[3] not in racy:
+                        racy.add(access[3])
+                        self._heat(
+                            access, [a for bit, batch in filed if bit & rivals for a in batch]
+                        )
+                for name, field, write, _ in accesses:
+                    history[name].add(field, write, follower)
+                filed.append((follower, accesses))
+
+    def _heat(self, access: _SitedAccess, candidates: list[_SitedAccess]) -> None:
+        name, field, write, site = access
+        for other_name, other_field, other_write, other_site in candidates:
+            overlap = name == other_name and (WHOLE in (field, other_field) or field == other_field)
+            if overlap and (write or other_write):
+                SHARING.heat(site)
+                SHARING.heat(other_site)
+                self.new_conflicts = True
 
     def _find_ordered_insertions(self, steps: Sequence[Step], heap: Heap) -> None:
         """Insertions of different keys commute only while nobody looks at the order."""
@@ -102,3 +103,9 @@ class Lessons:
                     if not site.coarse:
                         SHARING.coarsen(site)
                         self.new_conflicts = True
+
+
+def analyse(execution: Execution) -> tuple[Order, Lessons]:
+    steps = execution.steps[:MAX_RECORDED_STEPS]
+    order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
+    return order, Lessons(steps, execution.heap, order)

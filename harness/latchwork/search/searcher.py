@@ -8,11 +8,10 @@ from functools import partial
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
-from latchwork.search.races import Lessons
+from latchwork.search.races import analyse
 from latchwork.search.session import Session
 from latchwork.strategies.base import Strategy
 from latchwork.strategies.dpor import Dpor
-from latchwork.strategies.order import Order
 from latchwork.strategies.sampling import PartialOrderSampling, Pct, StallOnce
 
 SAMPLE_EVERY = 6
@@ -63,6 +62,8 @@ class Searcher:
             partial(self._execute, StallOnce(look))
             for look in range(min(self._looks, MAX_LONE_STALLS))
         ]
+        if self._looks and self._has_choices:
+            extras += [lambda: self._execute(self._sampler())] * MAX_LONE_STALLS
         if self.gap is not None:
             extras += [lambda: self.run(self._sampler())] * EXTRA_SAMPLES * self._has_choices
         elif self.session.lasting_change:
@@ -100,7 +101,6 @@ class Searcher:
     def _execute(self, strategy: Strategy) -> Execution | None:
         """Returns the execution if there is anything to learn from it."""
         session = self.session
-        exact_waits = session.exact_waits
         strategy.max_slices = self._max_slices
         execution = session.run(strategy, self._on_end)
         if session.used_up is not None:
@@ -109,7 +109,7 @@ class Searcher:
             self.failed = execution
         elif execution.redo:
             self.dpor.diverged_at = None
-            if session.exact_waits != exact_waits:
+            if execution.start_over:
                 self._start_over()
         elif execution.cut and (execution.outside or session.timed_out):
             self._given_up = True
@@ -135,8 +135,7 @@ class Searcher:
 
         order, start_over, missed_reads = None, False, False
         if execution.threaded:
-            order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
-            lessons = Lessons(steps, execution.heap, order)
+            order, lessons = analyse(execution)
             start_over, missed_reads = lessons.new_conflicts, lessons.missed_reads
         timing = execution.clock.timing_needed()
         if timing > session.timing:

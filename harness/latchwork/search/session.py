@@ -21,11 +21,12 @@ from latchwork.memory import identity
 from latchwork.memory.heap import DEATHS_MATTER, Heap
 from latchwork.memory.kinds import ITERATOR, KINDS
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler import frames
+from latchwork.scheduler import frames, spinning
 from latchwork.scheduler.carriers import Carriers, on_one_cpu
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import Execution, Fault
 from latchwork.scheduler.strand import Abort, Strand, here
+from latchwork.search.races import analyse
 from latchwork.strategies.base import Strategy
 
 PATIENCE = 5.0  # real seconds for which a thread may stay in one call that the model cannot see
@@ -55,7 +56,7 @@ class Session:
         self.reorder = reorder
         self.undoable = undoable
         self.timing = Timing.UNREAD
-        self.exact_waits = False
+        self.exact_waits = not undoable  # without undoing, no execution can be run again
         self.deadline = float("inf")  # on the real monotonic clock
         self.executions = 0
         self.timed_out = False
@@ -75,6 +76,9 @@ class Session:
         with ExitStack() as cleanup:
             cleanup.enter_context(_one_at_a_time)
             cleanup.enter_context(on_one_cpu())
+            if gc.isenabled():  # a collection would run finalisers at a moment of its own choosing
+                gc.disable()
+                cleanup.callback(gc.enable)
             cleanup.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
             sys.unraisablehook = _quieter(sys.unraisablehook)
             for undo in (SHARING.forget, discovery.restore, identity.restore, self._carriers.close):
@@ -107,17 +111,19 @@ class Session:
         """One execution. `inspect` sees it ended, with its threads and objects still in place."""
         if self._interrupted:
             raise KeyboardInterrupt
+        if self.executions % 4 == 3:  # here the last execution is garbage, and the next not begun
+            gc.collect(2 if self.executions % 8192 == 8191 else self.executions % 128 == 127)
         self.executions += 1
         heap = Heap(self.undoable)
         execution = Execution(strategy, self._carriers, heap, self.stall, self.timing)
         execution.seed, execution.reorder = self.seed, self.reorder
         execution.exact_waits = self.exact_waits
         strategy.limit(execution)
-        caller, collecting = threading.current_thread(), gc.isenabled()
+        caller = threading.current_thread()
         identity.follow(heap)
         DEATHS_MATTER.clear()
         hooks.EDGES_MATTER[:] = [True] * strategy.follows_functions
-        gc.disable()
+        spinning.PROBING.clear()
         try:
             body = lambda: primitives.threads.run_as(caller, self._call)  # noqa: E731
             execution.begin(body, contextvars.copy_context(), caller)
@@ -132,8 +138,6 @@ class Session:
         finally:
             self._unwind(execution)
             identity.follow(None)
-            if collecting:
-                gc.enable()
         return execution
 
     def _call(self) -> None:
@@ -200,12 +204,20 @@ class Session:
                 begins()
         error = execution.fault and execution.fault.exception
         if isinstance(error, BaseException) and type(error).__name__ in _NO_FAILURES:
-            raise error
+            if execution.fault is not None and execution.fault.strand.number == 0:
+                raise error
         if execution.fault is not None and execution.fault.exception is None:
             excuse = primitives.outsiders.excuse_for_hang(execution)
             if excuse is not None:
                 execution.fault, execution.outside = None, True
                 execution.stop(excuse)
+        if execution.fault is not None and execution.records_calls and execution.threaded:
+            # A call counts as beginning with its first step, which is true only if no access
+            # before that step races. A failure may rest on it, so check before believing one.
+            lessons = analyse(execution)[1]
+            if lessons.new_conflicts or lessons.missed_reads:
+                execution.fault = None
+                execution.redo = execution.start_over = True
         self.exact_waits = execution.exact_waits
         execution.left_waiting = execution.unfinished_steps()
         if execution.fault is None and not execution.cut and not execution.redo:

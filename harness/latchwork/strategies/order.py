@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from latchwork.scheduler.step import NEVER, WHOLE, Step
 
 
-class _Accesses:
+class Accesses:
     """The steps that touched one object."""
 
     __slots__ = ("all_reads", "all_writes", "reads", "writes")
@@ -14,6 +14,14 @@ class _Accesses:
         self.reads: dict[Hashable, int] = {}
         self.writes: dict[Hashable, int] = {}
         self.all_reads = self.all_writes = 0
+
+    def add(self, field: Hashable, write: bool, steps: int) -> None:
+        if write:
+            self.writes[field] = self.writes.get(field, 0) | steps
+            self.all_writes |= steps
+        else:
+            self.reads[field] = self.reads.get(field, 0) | steps
+            self.all_reads |= steps
 
     def conflicts(self, field: Hashable, write: bool) -> int:
         if field is WHOLE:
@@ -33,7 +41,7 @@ class Order:
         # For each step that has any: the conflicting steps not already before its thread's last.
         self.rivals: list[tuple[int, int]] = []
         self._last = dict(spawned_by)
-        self._objects: dict[int, _Accesses] = {}
+        self._objects: dict[int, Accesses] = {}
         self._on_gate: dict[int, int] = {}
         self._barriers = 0
         self._edges: list[tuple[int, int]] = []
@@ -58,15 +66,10 @@ class Order:
             for name, field, write in step.accesses:
                 touched = objects.get(name)
                 if touched is None:
-                    touched = objects[name] = _Accesses()
+                    touched = objects[name] = Accesses()
                 else:
                     conflicts |= touched.conflicts(field, write)
-                if write:
-                    touched.writes[field] = touched.writes.get(field, 0) | bit
-                    touched.all_writes |= bit
-                else:
-                    touched.reads[field] = touched.reads.get(field, 0) | bit
-                    touched.all_reads |= bit
+                touched.add(field, write, bit)
             conflicts &= ~past
             if conflicts:
                 self.rivals.append((index, conflicts))

@@ -50,11 +50,13 @@ class _ByPriority(Strategy):
     def pick(self, execution: Execution, strand: Strand, step: Step) -> int:
         if step.action == PICK:
             return int(self.draw() * (len(step.options) + 1))
-        if self.draw() >= self.stall_rate:
+        if self.draw() >= (0.25 if step.action == LOOK else self.stall_rate):
             return 0
         if step.options and self.draw() < 0.7:
             return step.options[int(self.draw() ** 2 * len(step.options))]
         clock = execution.clock
+        if step.action == LOOK and self.draw() < 0.5:
+            return clock.horizon
         length = int((clock.horizon - clock.now) * 1000 ** -self.draw()) // GRAIN * GRAIN
         return clock.now + length if length > 0 else 0
 
