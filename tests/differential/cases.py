@@ -49,6 +49,12 @@ CASES = {
         finally_sees="see(tuple(items))",
     ),
     "a wait succeeds at its deadline": threads("if event.wait(0.1): see(tenths())", "event.set()"),
+    "a get succeeds at its deadline": threads(
+        "simple.put(1)",
+        "if tenths() > 2: items.append(2)",
+        "items.append(3)\nsee(simple.get(timeout=0.4))",
+        finally_sees="see(tuple(items))",
+    ),
     "attributes are added in either order": threads(
         "box.c = 1", "box.d = 2", finally_sees="see(tuple(vars(box)))"
     ),
@@ -71,7 +77,4 @@ CASES = {
     "a timeout is overdue when it is entered": tasks(
         "await asyncio.sleep(0.1)\nsee(1)", "async with asyncio.timeout(0.1): await event.wait()"
     ),
-}
-KNOWN_GAPS = {
-    "a wait succeeds at its deadline": "a stall up to a thread's deadline always ends that wait",
 }

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from . import stock_loop, thread_interpreter
-from .cases import CASES, KNOWN_GAPS, tasks, threads
+from .cases import CASES, tasks, threads
 from .comparison import compare
 from .families import FAMILIES
 from .interleavings import DEADLOCK, TooLarge
@@ -41,9 +41,7 @@ def test_random_schedules_reach_nothing_impossible(family):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_past_disagreement(name, request):
-    if name in KNOWN_GAPS:
-        request.applymarker(pytest.mark.xfail(reason=KNOWN_GAPS[name], strict=True))
+def test_past_disagreement(name):
     found = compare(CASES[name], reference_for(CASES[name]))
     assert (found.verdict, found.fault, found.detail) == ("proved", "", "")
 
