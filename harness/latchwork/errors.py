@@ -11,6 +11,10 @@ class ReplayError(ValueError):
     """A token is malformed, or no longer fits the code."""
 
 
+class WorkerError(ValueError):
+    """A worker cannot be reached or used, for the reason in the message."""
+
+
 class ScriptError(Exception):
     """A script cannot be followed.
 

@@ -28,6 +28,7 @@ from latchwork.memory.kinds import (
     EXTERNAL,
     ITERATOR,
     KINDS,
+    OBJECT,
     TUPLE,
     VALUE,
     VIEW,
@@ -99,6 +100,9 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
 def resolve_class(me: Strand, site: Site, cls: type, args: Arguments) -> Any:
     """As `resolve`, for a class with no metaclass."""
     if cls in ATOMS and ATOMS.issuperset(map(type, args)):
+        return cls
+    if KINDS[cls].is_plain:
+        me.constructing = cls
         return cls
     replacement = _construct(me, site, cls, args)
     return cls if replacement is None else MethodType(replacement, cls)
@@ -193,6 +197,7 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
         return None  # it may return an old object; a new one is named where it is allocated
     if type(class_attribute(cls, "__init__")) is FunctionType:
         me.constructing = cls
+        kind.is_plain = kind.family is OBJECT and not kind.finalised
         return None
     effects.of_function(me, site, kind.native_name, args)
     if _is_worth_naming(cls):

@@ -182,7 +182,7 @@ def restore() -> None:
             function.__code__ = code
     _swapped.clear()
     for kind in _met:
-        kind.met = False
+        kind.met = kind.is_plain = False
     _met.clear()
 
 

@@ -234,10 +234,9 @@ def perform(
 
     if reach.unknown and me.probe is not None:
         me.probe.changed = True
-    calls_back = footprint.has_callbacks or footprint.has_objects
-    if me.recording and (
-        (site.hot and calls_back) or (footprint.has_callbacks and footprint.has_containers)
-    ):
+    if me.recording and footprint.has_callbacks and footprint.has_containers and not site.hot:
+        me.enter_c_call(site, footprint.accesses)
+    if me.recording and site.hot and (footprint.has_callbacks or footprint.has_objects):
         callbacks.watch(me, site, footprint.accesses)
     elif footprint.reach.unknown and callbacks.GUARDS_DISCOVERY:
         callbacks.watch(me, site, ())

@@ -9,7 +9,15 @@ import sys
 import types
 from collections.abc import Callable, Generator
 from functools import partial
-from types import BuiltinFunctionType, CodeType, CoroutineType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    CoroutineType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 from latchwork.instrumentation import (
@@ -366,6 +374,13 @@ def advance(site: Site, depth: int, can_suspend: bool) -> Hook:
         if cls in _CONTAINER_ITERATORS or cls is list:
             if me.recording:
                 footprint.read_through(me, site, iterator)
+        elif (
+            cls is GeneratorType
+            and not me.recording
+            and me.names.get(id(iterator))
+            and me.probe is None
+        ):
+            return  # its first step has been accounted for
         else:
             perform(me, site, footprint.LAZY, (iterator,))
 

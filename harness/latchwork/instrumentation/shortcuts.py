@@ -52,6 +52,18 @@ def _get(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
     return callee
 
 
+def _keyed_write(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
+    if not args or type(args[0]) not in ATOMS:
+        return None
+    access_item(me, site, callee.__self__, args[0], True)
+    return callee
+
+
+def _on_own_future(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
+    is_unshared = not me.recording and me.probe is None and me.names.get(id(callee.__self__), 0) > 0
+    return callee if is_unshared else None
+
+
 def _general(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> None:
     return None
 
@@ -62,6 +74,8 @@ def _for_function(callee: Any) -> Shortcut:
     if model is not None:
         return lambda me, site, callee, args: model
     if module in _PURE_ON_ATOMS or (module == "builtins" and name in _PURE_BUILTINS):
+        return _on_atoms
+    if callee.__name__ in ("get_running_loop", "_get_running_loop") and module == "_asyncio":
         return _on_atoms
     return {len: _length, isinstance: _type_test}.get(callee, _general)
 
@@ -74,6 +88,8 @@ def _for_method(cls: type, name: str) -> Shortcut:
         return _on_atoms
     if cls in (list, collections.deque) and name in effects.SIMPLE_WRITES:
         return _change
+    if (cls, name) in ((dict, "setdefault"), (set, "add")):
+        return _keyed_write
     return _get if cls is dict and name == "get" else _general
 
 
@@ -85,6 +101,8 @@ class _Shortcuts(dict[Any, Shortcut]):
             self[key] = _for_function(key)
         elif KINDS[key[0]].native is key[0]:
             self[key] = _for_method(*key)
+        elif KINDS[key[0]].name.startswith("latchwork.primitives.tasks."):
+            self[key] = _on_own_future
         else:
             return _general  # classes come and go, and must not pile up here
         return self[key]

@@ -119,6 +119,7 @@ class Kind:
         )
         self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
         self.met = False  # the methods that run implicitly are instrumented
+        self.is_plain = False  # it is met, and making one needs nothing but its `__init__`
         self._dict_slot = next(
             (
                 slot

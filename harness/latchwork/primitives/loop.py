@@ -5,12 +5,15 @@ Tasks, futures and the rest of asyncio are the real ones.
 """
 
 import asyncio
+import bisect
 import contextvars
-import heapq
+import math
 import sys
+from types import FunctionType
 from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
+from latchwork.instrumentation.discovery import READY
 from latchwork.memory.access import touch, touch_all
 from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
@@ -85,7 +88,7 @@ class Loop(asyncio.BaseEventLoop):
         me = current()
         self._gate = Gate(me.heap.bear(me, self))  # non-zero while there is work for an iteration
         self._execution = me.execution
-        self._timers: list[tuple[int, int, Any]] = []
+        self._timers: list[tuple[int, int, Any]] = []  # in order of deadline, then of setting
         self._timers_set = 0
         self._readings: list[tuple[Step, int, int]] = []  # in the current callback
         self._runner: Strand | None = None
@@ -111,7 +114,12 @@ class Loop(asyncio.BaseEventLoop):
     # Ready callbacks
 
     def call_soon(self, callback: Any, *args: Any, context: Any = None) -> Handle:  # type: ignore[override]
-        return self._schedule(Handle(callback, args, self, context), wakes=False)
+        handle = Handle(callback, args, self, context)
+        if self._execution.threaded or self._closed:
+            return self._schedule(handle, wakes=False)
+        self._ready.append(handle)
+        self._gate.value = 1
+        return handle
 
     def call_soon_threadsafe(self, callback: Any, *args: Any, context: Any = None) -> Handle:  # type: ignore[override]
         return self._schedule(Handle(callback, args, self, context), wakes=True)
@@ -140,7 +148,11 @@ class Loop(asyncio.BaseEventLoop):
         if me is not None:
             me.execution.sync(me, Step("close the loop", self._gate.write, self._gate))
         self._touch_state("closed", write=True)
-        invoke(_CALLBACK, super().close)
+        if self._default_executor is None and self._thread_id is None:
+            self._closed = self._executor_shutdown_called = True
+            self._ready.clear()
+        else:
+            invoke(_CALLBACK, super().close)
         self._timers.clear()
 
     def run_forever(self) -> None:
@@ -188,21 +200,24 @@ class Loop(asyncio.BaseEventLoop):
     def call_later(self, delay: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         if delay is None:
             raise TypeError("delay must not be None")
-        return self.call_at(self._time(SET_TIMER) + delay, callback, *args, context=context)
+        return self._set_timer(self._time(SET_TIMER) + delay, callback, args, context)
 
     def call_at(self, when: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         if when is None:
             raise TypeError("when cannot be None")
+        return self._set_timer(when, callback, args, context)
+
+    def _set_timer(self, when: float, callback: Any, args: Any, context: Any) -> TimerHandle:
         self._check_closed()
         handle = TimerHandle(callback, args, self, context)
         handle._when = when
-        if when < float("inf"):
+        if when < math.inf:
             deadline = nanoseconds(max(when - Origin.monotonic // SECOND, 0))
-            if self._timers and not self._execution.over:
+            if self._timers and self._timers[-1][0] >= deadline and not self._execution.over:
                 self._offer_gaps(deadline)
             self._execution.clock.note_timer(deadline)
             self._timers_set += 1
-            heapq.heappush(self._timers, (deadline, self._timers_set, handle))
+            bisect.insort(self._timers, (deadline, self._timers_set, handle))
         return handle
 
     def deadlines(self) -> list[int]:
@@ -210,20 +225,26 @@ class Loop(asyncio.BaseEventLoop):
 
     def stalls(self) -> list[int]:
         """The pending deadlines that a stall can reach."""
-        if not self._timers:
-            return []
-        clock = self._execution.clock
-        now, horizon = clock.peek(), clock.horizon
-        return sorted({deadline for deadline in self.deadlines() if now < deadline <= horizon})
+        clock, found = self._execution.clock, []
+        last, horizon = clock.peek(), clock.horizon
+        for deadline, _, handle in self._timers:
+            if deadline > horizon:
+                break
+            if deadline > last and not handle._cancelled:
+                found.append(last := deadline)
+        return found
 
     def note_reading(self, step: Step, reading: int) -> None:
-        self._readings[:] = *self._readings[-3:], (step, reading, self._timers_set)
+        self._readings.append((step, reading, self._timers_set))
+        del self._readings[:-4]
 
     def _offer_gaps(self, deadline: int) -> None:
         """A stall before a clock read would have put this timer behind pending ones."""
         # The deadline comes from the reading that leaves a round delay, or else from any.
-        likely = [known for known in self._readings if (deadline - known[1]) % TOLERANCE == 0]
-        for known in likely[-1:] or self._readings:
+        readings = self._readings
+        if len(readings) > 1:
+            readings = [r for r in readings if (deadline - r[1]) % TOLERANCE == 0][-1:] or readings
+        for known in readings:
             self._offer_gaps_at(*known, deadline)
 
     def _offer_gaps_at(self, step: Step, reading: int, timers_then: int, deadline: int) -> None:
@@ -266,11 +287,12 @@ class Loop(asyncio.BaseEventLoop):
     def _wait(self, me: Strand) -> None:
         gate, timers, clock = self._gate, self._timers, me.execution.clock
         while timers and timers[0][2]._cancelled:
-            heapq.heappop(timers)
+            del timers[0]
         if self._ready or self._stopping:
             gate.value = 1
         if not timers:
-            me.execution.sync(me, Step(SELECT, gate.write, gate, ZERO))
+            if me.execution.threaded or not gate.value:
+                me.execution.step(me, Step(SELECT, gate.write, gate, ZERO))
             gate.value = 0
             return
         step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, timers[0][0])
@@ -282,12 +304,17 @@ class Loop(asyncio.BaseEventLoop):
         gate.value, now = 0, clock.peek()
         self._readings.clear()
         while timers and timers[0][0] <= now:
-            self._ready.append(heapq.heappop(timers)[2])
+            self._ready.append(timers.pop(0)[2])
 
     def _usual_cut_off(self) -> int:
         """A real loop wakes late enough to fire timers that are microseconds apart together."""
-        now = self._execution.clock.peek()
-        return max((d for d in self.deadlines() if d <= now + TOLERANCE), default=now)
+        cut_off = now = self._execution.clock.peek()
+        for deadline, _, handle in self._timers:
+            if deadline > now + TOLERANCE:
+                break
+            if deadline > cut_off and not handle._cancelled:
+                cut_off = deadline
+        return cut_off
 
     def _cut_offs(self, step: Step) -> list[int]:
         """The other times at which this iteration may look at its timers."""
@@ -308,14 +335,16 @@ class Loop(asyncio.BaseEventLoop):
     def _run_callback(self, me: Strand, handle: Any) -> None:
         self.callbacks_run += 1
         self._readings.clear()
-        callback, task = handle._callback, tasks.task_of(handle._callback)
+        callback = handle._callback
         if me.recording:
             touch(me, _RUNS, self._gate.name, "<futures>", True)
         try:
-            if task is None:
-                handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
-            else:
+            if type(callback) is FunctionType and id(callback.__code__) in READY:
+                handle._context.run(callback, *handle._args)
+            elif (task := tasks.task_of(callback)) is not None:
                 self._run_task(me, task, handle)
+            else:
+                handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
         except (Abort, SystemExit, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -336,9 +365,9 @@ class Loop(asyncio.BaseEventLoop):
 
     def _run_task(self, me: Strand, task: Any, handle: Any) -> None:
         strategy = me.execution.strategy
-        if strategy.withholds(me, task, handle):
+        if strategy.follows_functions and strategy.withholds(me, task, handle):
             return
-        if self.to_cancel.get(task):
+        if self.to_cancel and self.to_cancel.get(task):
             self._maybe_cancel(me, task)  # what it awaited is done, but it does not know yet
         me.task = task
         try:
@@ -351,10 +380,11 @@ class Loop(asyncio.BaseEventLoop):
             # With a handler of the user's, the task reports its own exception when it dies.
             if not task._log_traceback or self._exception_handler is not None:
                 self.tasks.pop(task, None)
-        elif task in self.to_cancel:
+        elif self.to_cancel and task in self.to_cancel:
             self.to_cancel[task] = True
             self._maybe_cancel(me, task)
-        strategy.task_paused(me, task)
+        if strategy.follows_functions:
+            strategy.task_paused(me, task)
 
     def _maybe_cancel(self, me: Strand, task: Any) -> None:
         if pick(me, 2, f"{task.get_name()} is cancelled"):

@@ -163,6 +163,8 @@ class Execution:
             me.latch.acquire()
             if self.over:
                 raise Abort
+        if me.c_calls:
+            me.resume_c_calls()
         if me.call_begins is not None:
             begins, me.call_begins = me.call_begins, None
             begins()

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import functools
+import sys
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from types import FrameType
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
+from latchwork.scheduler import frames
 from latchwork.scheduler.step import Access, Gate, Site, Step
 
 if TYPE_CHECKING:
@@ -89,6 +92,7 @@ class Strand:
         self.call_begins: Callable[[], object] | None = None
         self.open_calls = 0
         self.waiting_since = 0
+        self.c_calls: dict[tuple[int, int], tuple[Site, Sequence[Access]]] = {}  # by frame and line
         self.watches: list[Any] = []
         self.loop: Any = None  # the event loop that it is running
         self.task: Any = None
@@ -106,6 +110,24 @@ class Strand:
         return (self.key * 6364136223846793005 + self.children * 1442695040888963407) >> 5 & (
             (1 << 59) - 1
         )
+
+    def enter_c_call(self, site: Site, accesses: Sequence[Access]) -> None:
+        """A call into C begins that goes on touching its operands between its callbacks."""
+        frame = frames.outside_engine(sys._getframe())
+        if frame is not None:
+            self.c_calls[id(frame), frame.f_lineno] = site, accesses
+
+    def resume_c_calls(self) -> None:
+        """After a step: the calls that are still under way make their accesses again."""
+        begun, self.c_calls = self.c_calls, {}
+        frame: FrameType | None = sys._getframe()
+        while frame is not None:
+            place = id(frame), frame.f_lineno
+            if place in begun:
+                site, accesses = self.c_calls[place] = begun[place]
+                if not site.hot:
+                    self.segment.update([(*access, site) for access in accesses])
+            frame = frame.f_back
 
     @property
     def finished(self) -> bool:

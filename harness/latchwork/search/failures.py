@@ -69,7 +69,11 @@ def report(session: Session, failed: Execution, first: Failure, seconds: float) 
         failure.explanation.remarks.append(
             f"This did not happen again in this process: some state cannot be reset{changed}."
         )
-    token = Token(
+    return with_token(failure, session.function, token_for(session, schedule, execution))
+
+
+def token_for(session: Session, schedule: Sequence[Departure], execution: Execution) -> Token:
+    return Token(
         tuple(schedule),
         session.seed,
         session.stall,
@@ -77,7 +81,6 @@ def report(session: Session, failed: Execution, first: Failure, seconds: float) 
         session.exact_waits,
         fingerprint(execution),
     )
-    return with_token(failure, session.function, token)
 
 
 def _replay_hint(function: Any, token: Token) -> str:

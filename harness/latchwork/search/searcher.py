@@ -46,6 +46,10 @@ class Searcher:
         self._first_shape: object = None
 
     def search(self, max_schedules: float) -> None:
+        self.cover(max_schedules)
+        self.conclude()
+
+    def cover(self, max_schedules: float) -> None:
         self._max_schedules = max_schedules
         while self._may_go_on() and not self.dpor.exhausted:
             if self._glances_due:
@@ -57,6 +61,8 @@ class Searcher:
             self._turns += 1
             every = 2 if self._longest > LONG else SAMPLE_EVERY
             self.run(self.dpor if self._turns % every else self._sampler())
+
+    def conclude(self) -> None:
         # A lone long stall is not among those that a proof covers, but it expires entries.
         extras: list[Callable[[], object]] = [
             partial(self._execute, StallOnce(look))

@@ -21,7 +21,7 @@ class Strategy:
     """
 
     records_everything = False  # accesses are recorded even while there is only one thread
-    follows_functions = False  # `passes` hears of every function
+    follows_functions = False  # it hears of every function and every step of a task
     segment: Callable[[], set[Any]] = set  # makes what collects the accesses between two steps
 
     max_steps: int | None = None  # for a short look at the start of a long execution

@@ -73,11 +73,7 @@ class Dpor(Strategy):
             step, sleepers = steps[index], asleep[index]
             if step.options or step.choice:
                 self._plan_options(index, step, execution.timing)
-            asleep.append(
-                [s for s in sleepers if s.thread != step.thread and not may_conflict(s, step)]
-                if sleepers
-                else []
-            )
+            asleep.append(still_asleep(sleepers, step) if sleepers else [])
         if order is not None:
             for index, rivals in order.rivals:
                 self._reverse_races(order, steps[index], index, rivals, execution.timing)
@@ -113,24 +109,8 @@ class Dpor(Strategy):
 
     def _plan(self, order: Order, index: int, kept: int, last: Step | None) -> None:
         """Make sure that the prefix before `index` is followed by `kept` and then `last`."""
-        for sleeper in self._asleep[index]:
-            if _after_starting_with(order, sleeper, kept, last) is not None:
-                return
-        branches = self._planned[index]
-        while True:
-            for first, below in branches:
-                rest = _after_starting_with(order, first, kept, last)
-                if rest is not None:
-                    kept, last = rest
-                    if not below or not (kept or last):
-                        return
-                    branches = below
-                    break
-            else:
-                break
-        for step in [*(order.steps[i] for i in members(kept)), *([last] if last else [])]:
-            branches.append((step, below := []))
-            branches = below
+        if not is_covered(self._asleep[index], order, kept, last):
+            insert(self._planned[index], order, kept, last)
 
     def _backtrack(self, steps: Sequence[Step]) -> None:
         planned = self._planned
@@ -149,6 +129,35 @@ class Dpor(Strategy):
             self.guide.append(step)
             planned.append(branches)
             branches = below
+
+
+def still_asleep(sleepers: Sequence[Step], step: Step) -> list[Step]:
+    return [s for s in sleepers if s.thread != step.thread and not may_conflict(s, step)]
+
+
+def is_covered(sleepers: Sequence[Step], order: Order, kept: int, last: Step | None) -> bool:
+    for sleeper in sleepers:
+        if after_starting_with(order, sleeper, kept, last) is not None:
+            return True
+    return False
+
+
+def insert(branches: list[Branch], order: Order, kept: int, last: Step | None) -> None:
+    """Add `kept` and then `last` to a wake-up tree, unless a branch already leads there."""
+    while True:
+        for first, below in branches:
+            rest = after_starting_with(order, first, kept, last)
+            if rest is not None:
+                kept, last = rest
+                if not below or not (kept or last):
+                    return
+                branches = below
+                break
+        else:
+            break
+    for step in [*(order.steps[i] for i in members(kept)), *([last] if last else [])]:
+        branches.append((step, below := []))
+        branches = below
 
 
 def _brought_forward(
@@ -185,7 +194,7 @@ def _changes_nothing(first: Step, second: Step) -> bool:
     )
 
 
-def _after_starting_with(
+def after_starting_with(
     order: Order, first: Step, kept: int, last: Step | None
 ) -> tuple[int, Step | None] | None:
     """What is left of the sequence if `first` may be taken ahead of it; otherwise None."""
