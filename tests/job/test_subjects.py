@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from latchwork import after, run_script
+from latchwork import ReplayError, after, run_script
 from latchwork.kit.bridge import perform_here
 from latchwork.kit.generated import Generated
 from latchwork.kit.plan import run_plan
@@ -173,17 +173,12 @@ def test_a_coroutine_from_a_plain_factory_is_an_error_and_no_finding(sessions):
         plan(lambda: sessions.AsyncSound())["normal"].run()
 
 
-def test_a_violation_that_does_not_come_back_is_still_in_the_evidence(tmp_path):
-    class WrongOnce(TicketedSession):
-        def clear(self):
-            if not (tmp_path / "flag").exists():
-                (tmp_path / "flag").touch()
-                self._preview = "kept"
-                return
-            super().clear()
+def test_a_violation_that_does_not_replay_is_still_in_the_evidence(sessions, monkeypatch):
+    def refuse(*args, **options):
+        raise ReplayError("the token no longer fits")
 
-    case, _ = audited(plan(WrongOnce, strict=True)["race-fail-clear"])
-    assert case.verdict == "fail"
+    monkeypatch.setattr("latchwork.kit.races.replay", refuse)
+    assert audited(plan(sessions.SplitFail)["race-fail-begin"])[0].verdict == "fail"
 
 
 def test_the_order_of_calls_is_searched_even_if_they_share_nothing():
