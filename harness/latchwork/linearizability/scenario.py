@@ -29,8 +29,8 @@ class Scenario(NamedTuple):
 
     def __str__(self) -> str:
         """As the argument that `check_linearizable` takes."""
-        parts = (f'"{name}": {calls!r}' for name, calls in self._asdict().items() if calls)
-        return f"scenario={{{', '.join(parts)}}}"
+        parts = {name: calls for name, calls in self._asdict().items() if calls}
+        return f"scenario={parts!r}"
 
 
 def given_scenario(parts: Mapping[str, Any]) -> Scenario:

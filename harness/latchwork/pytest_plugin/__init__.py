@@ -15,6 +15,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--latchwork-seed", type=int, metavar="N", help="The seed of each search.")
     group.addoption(
+        "--latchwork-stall",
+        type=float,
+        metavar="SECONDS",
+        help="The longest delay of runnable work in one schedule. 0 excuses tight timeouts.",
+    )
+    group.addoption(
         "--latchwork-replay",
         metavar="TOKEN",
         help="Run only the schedule that a failure printed. "

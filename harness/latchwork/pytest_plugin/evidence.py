@@ -56,6 +56,8 @@ class EvidenceWriter:
 
     def _write(self, session: pytest.Session) -> None:
         try:
+            if session.exitstatus == pytest.ExitCode.INTERRUPTED:
+                raise EvidenceError("the run was interrupted")
             if not self._cases:
                 raise EvidenceError("no test was explored; add the marker or --latchwork")
             written = write_run(self._out, [self._cases[name] for name in sorted(self._cases)])

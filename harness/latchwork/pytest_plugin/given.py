@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.reporting import current_reporter, with_reporter
 
-from latchwork.errors import ReplayError
 from latchwork.scheduler.strand import Strand, current, unobserved
 
 from .definitions import Definitions
@@ -49,11 +48,7 @@ def explore_examples(definitions: Definitions, search: Search) -> None:
         program = Program(definitions, original, args, kwargs | draws)
         with _relaying_notes() as notes:
             program.on_start += [notes.clear, *(data.rewind for data in draws.values())]
-            try:
-                search.run(program)
-            except ReplayError:
-                if search.token is None:  # otherwise the token is for another example
-                    raise
+            search.run(program)
 
     test.hypothesis.inner_test = explore_example
     try:

@@ -13,6 +13,7 @@ import pytest
 from latchwork.errors import ReplayError
 from latchwork.search.token import Token
 
+_ON_COMMAND_LINE = "budget", "seed", "stall"
 _CONFIGURED = pytest.StashKey[dict[str, Any]]()
 
 
@@ -50,7 +51,7 @@ def options_of(item: pytest.Item) -> Options:
     """Raises UsageError, which names the place, for an option that is unknown or wrong."""
     config = item.config
     if _CONFIGURED not in config.stash:
-        given = {name: config.getoption(f"latchwork_{name}") for name in ("budget", "seed")}
+        given = {name: config.getoption(f"latchwork_{name}") for name in _ON_COMMAND_LINE}
         given = {name: value for name, value in given.items() if value is not None}
         config.stash[_CONFIGURED] = _from_file(config.rootpath) | _checked(
             given, "the command line"

@@ -4,7 +4,9 @@ import dataclasses
 import hashlib
 import os
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import TracebackType
 from typing import NoReturn
 
@@ -23,20 +25,44 @@ _NESTED = "cannot be started inside another"
 
 
 class Search:
-    def __init__(self, item: pytest.Item, options: Options) -> None:
+    def __init__(self, item: pytest.Item, options: Options, has_examples: bool) -> None:
         self.item = item
         self.options = options
         self.token: str | None = item.config.getoption("latchwork_replay")
         self.passed: list[Result] = []
         self.failed: dict[object, Result] = {}  # the latest for each place at which the test fails
         self.not_explored = ""  # why the test ran as usual instead
+        self.misfit = ""  # why the token could not be replayed
+        self.debug: Callable[[], object] | None = None  # stops in pdb at the failure
+        self._has_examples = has_examples
         self._memory = _Memory(item, options)
+
+    def result(self) -> Result | None:
+        """One result for the whole test, unless it was skipped or not explored."""
+        if self.failed:
+            return list(self.failed.values())[-1]
+        if self.not_explored or not self.passed:
+            return None
+        if not self._has_examples:
+            return self.passed[0]
+        proved = sum(result.verdict == "proved" for result in self.passed)
+        reason = f"{len(self.passed)} examples were drawn, and {proved} proved"
+        return Result("sampled", sum(result.schedules for result in self.passed), reason=reason)
+
+    def gap(self) -> str:
+        """Why a test that passed, or one of its examples, was not proved."""
+        if self.not_explored:
+            return f"not explored: {self.not_explored}"
+        return next((str(result) for result in self.passed if result.verdict != "proved"), "")
 
     def run(self, program: Program) -> None:
         """Raises what the test would under the failing schedule."""
         __tracebackhide__ = True
         try:
             result = self._search(program)
+        except ReplayError as misfit:
+            self.misfit = str(misfit)
+            return
         finally:
             program.clean_up()
         error = result.failure.exception if result.failure else None
@@ -83,7 +109,10 @@ class Search:
         place = error and (type(error), *(line.line for line in failure.explanation.where[-1:]))
         failure = dataclasses.replace(failure, replay=command, script=script)
         self.failed[place] = dataclasses.replace(result, failure=failure)
+        if not self._has_examples:
+            self.debug = partial(replay, program.run, failure.token, check=False, debug=True)
         if error is None:
+            __tracebackhide__ = False  # or pytest remarks that there is no frame to show
             pytest.fail(f"{failure.kind.capitalize()}: {failure.message}", pytrace=False)
         raise _without_machinery(error)
 
