@@ -7,7 +7,7 @@ OUT := $(OUT)
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: run test lint gate
+.PHONY: run test lint gate bench
 
 ## Run the main job and audit its evidence.
 run: $(INSTALLED)
@@ -27,6 +27,10 @@ lint: $(INSTALLED)
 gate: $(INSTALLED)
 	$(BIN)/python run.py --out "$(OUT)" || test $$? -eq 1
 	$(BIN)/python audit.py "$(OUT)" --baseline evidence/reference
+
+## Measure Latchwork beside its peers. BENCH holds sections and options, as in BENCH="rates --quick".
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(BENCH)
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

@@ -1,16 +1,8 @@
-"""Times `latchwork audit` as a whole process, and the library calls behind it.
+"""`latchwork audit` on logs, as a whole process, and the library calls behind it."""
 
-    python benchmarks/auditing.py [--histories DIR] [--events N ...] [--run DIR]
-
-DIR for --histories holds Porcupine's test data, in jepsen/ and kv/.
-"""
-
-import argparse
 import itertools
-import os
 import random
-import subprocess
-import sys
+import statistics
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,8 +12,13 @@ from typing import Any
 import orjson
 
 import latchwork_audit
+from benchmarks import processes
+from benchmarks.processes import LATCHWORK, Finished
+from benchmarks.settings import REFERENCE_RUN, Settings
+from benchmarks.tables import Findings, Ratio, Table, Target, duration, number, within
 
-ROOT = Path(__file__).resolve().parent.parent
+HISTORIES = {"jepsen": ("cas-register", 0.3), "kv": ("kv", 0.5)}  # the model, and the target
+RECORDED_CALLS = 100_000
 
 
 def conversation(name: str, turns: int, rng: random.Random) -> Iterator[dict[str, Any]]:
@@ -61,18 +58,9 @@ def write_chat_log(path: Path, events: int, live: int = 1000) -> None:
                 running[index] = next(new)
 
 
-def audit(*arguments: str | Path, repeat: int = 5) -> tuple[float, str]:
-    """The best time of a whole process, with its peak memory and exit code."""
-    command = [sys.executable, "-m", "latchwork", "audit", *map(str, arguments)]
-    times = []
-    for _ in range(repeat):
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - start)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return min(times), f"{megabytes:.0f} MB, exit {process.returncode}"
+def audit(settings: Settings, *arguments: object, exits: tuple[int, ...] = (0,)) -> Finished:
+    command = [*LATCHWORK, "audit", *arguments]
+    return processes.median(processes.run(*command, exits=exits) for _ in range(settings.repeats))
 
 
 def parse_only(path: Path) -> float:
@@ -83,43 +71,47 @@ def parse_only(path: Path) -> float:
     return time.perf_counter() - start
 
 
-def row(name: str, seconds: float, note: str = "") -> None:
-    print(f"{name:<34}{seconds:>9.3f} s  {note}", flush=True)
+def row(name: str, process: Finished) -> list[str]:
+    return [name, duration(process.seconds), f"{number(process.megabytes)} MB"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--histories", type=Path)
-    parser.add_argument("--events", type=int, nargs="*", default=[1000, 1_000_000])
-    parser.add_argument("--run", type=Path, default=ROOT / "evidence" / "reference")
-    options = parser.parse_args()
-    if options.run.is_dir():
-        row("a run's evidence", *audit(options.run, "--archived"))
-    for folder, model in [("jepsen", "cas-register"), ("kv", "kv")] if options.histories else []:
-        files = sorted((options.histories / folder).iterdir())
-        row(f"{len(files)} {model} histories", *audit(*files, "--model", model))
-    with tempfile.TemporaryDirectory() as scratch:
-        for events in options.events:
-            log = Path(scratch, "chat.jsonl")
-            write_chat_log(log, events)
-            repeat = 3 if events <= 1_000_000 else 1
-            parsing = min(parse_only(log) for _ in range(repeat))
-            seconds, note = audit(log, "--model", "latest-wins", repeat=repeat)
-            row(f"{events:,} chat events", seconds, f"{note}, {seconds / parsing:.1f} x orjson")
-        with latchwork_audit.Recorder(Path(scratch, "recorded.jsonl")) as recorder:
-            store = recorder.wrap({"key": "value"})
-            start = time.perf_counter()
-            for _ in range(100_000):
-                store.get("key")
-            row("recording 100,000 calls", time.perf_counter() - start)
-    if options.run.is_dir():  # last: a child's peak memory starts from this process's
-        cases = orjson.loads((options.run / "results.json").read_bytes())["cases"]
-        latchwork_audit.judge_case(cases[0])
+def commands(settings: Settings, scratch: Path) -> Findings:
+    rows = [row("the reference run", audit(settings, REFERENCE_RUN, "--archived"))]
+    if settings.histories:
+        for folder, (model, goal) in HISTORIES.items():
+            files = sorted((settings.histories / folder).iterdir())
+            name = f"{len(files)} {model} histories"
+            timed = audit(settings, *files, "--model", model, exits=(1,))  # some are violations
+            rows.append(row(name, timed))
+            yield within(f"Audit of {name}", timed.seconds, goal)
+    log = scratch / "chat.jsonl"
+    for events in (1000, settings.pick(1_000_000, quick=20_000)):
+        write_chat_log(log, events)
+        name, timed = f"{events:,} chat events", audit(settings, log, "--model", "latest-wins")
+        rows.append(row(name, timed))
+    yield Table("Auditing", ["Input", "Time", "Peak memory"], rows)
+    parsing = statistics.median(parse_only(log) for _ in range(settings.repeats))
+    yield Ratio(timed.seconds / parsing).at_most(f"Audit of {name} against parsing them", 10)
+    yield Target(f"Memory to audit {name}", "under 200 MB", rows[-1][2], timed.megabytes < 200)
+
+
+def library_calls(scratch: Path) -> Table:
+    with latchwork_audit.Recorder(scratch / "recorded.jsonl") as recorder:
+        store = recorder.wrap({"key": "value"})
         start = time.perf_counter()
-        for case in cases:
-            latchwork_audit.judge_case(case)
-        row(f"judge_case on its {len(cases)} cases", time.perf_counter() - start)
+        for _ in range(RECORDED_CALLS):
+            store.get("key")
+        rows = [[f"recording {RECORDED_CALLS:,} calls", duration(time.perf_counter() - start)]]
+    cases = orjson.loads((REFERENCE_RUN / "results.json").read_bytes())["cases"]
+    latchwork_audit.judge_case(cases[0])
+    start = time.perf_counter()
+    for case in cases:
+        latchwork_audit.judge_case(case)
+    rows.append([f"`judge_case` on {len(cases)} cases", duration(time.perf_counter() - start)])
+    return Table("The auditor as a library", ["Work", "Time"], rows)
 
 
-if __name__ == "__main__":
-    main()
+def run(settings: Settings) -> Findings:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from commands(settings, Path(scratch))
+        yield library_calls(Path(scratch))  # last: a child's peak memory starts from this process's

@@ -8,12 +8,18 @@ import multiprocessing
 import statistics
 import threading
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
+from typing import Any
 
 import openai
 
+from benchmarks.processes import BenchmarkError
+from benchmarks.settings import Settings
+from benchmarks.tables import Findings, Ratio, Table, duration, number, within
 from latchwork_chat import (
     AsyncLlmClient,
     CancelToken,
@@ -26,8 +32,6 @@ from latchwork_chat.fault_server import FaultServer, event
 
 CHUNKS = 20_000
 EVENTS = [*[event("word ")] * CHUNKS, event(finish_reason="stop"), b"data: [DONE]\n\n"]
-ROUNDS = 5
-CANCELS = 30
 WAITS = {"blocked read": "!stall", "headers": "!slow-first-byte", "backoff": "!rate-limit"}
 
 
@@ -50,13 +54,13 @@ def server_process() -> Iterator[str]:
 
 
 def sdk_stream(sdk: openai.OpenAI) -> str:
-    messages = [{"role": "user", "content": "hi"}]
+    messages: list[Any] = [{"role": "user", "content": "hi"}]
     chunks = sdk.chat.completions.create(model="m", messages=messages, stream=True)
     return "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
 
 
 async def async_sdk_stream(sdk: openai.AsyncOpenAI) -> str:
-    messages = [{"role": "user", "content": "hi"}]
+    messages: list[Any] = [{"role": "user", "content": "hi"}]
     chunks = await sdk.chat.completions.create(model="m", messages=messages, stream=True)
     return "".join([chunk.choices[0].delta.content or "" async for chunk in chunks])
 
@@ -65,20 +69,22 @@ def seconds_for(stream: Callable[[], str]) -> float:
     start = time.perf_counter()
     text = stream()
     elapsed = time.perf_counter() - start
-    assert text == "word " * CHUNKS
+    if text != "word " * CHUNKS:
+        raise BenchmarkError("a stream gave the wrong text")
     return elapsed
 
 
-def print_throughput(streams: dict[str, Callable[[], str]]) -> None:
+def throughput(rounds: int, streams: dict[str, Callable[[], str]]) -> Findings:
     """The contestants take turns, so that other load on the machine falls on all alike."""
-    rounds = [{name: seconds_for(run) for name, run in streams.items()} for _ in range(ROUNDS)]
-    rates = {name: CHUNKS / statistics.median(each[name] for each in rounds) for name in streams}
-    print(f"{f'{CHUNKS:,} chunks, median of {ROUNDS}':32}{'chunks/s':>10}{'x SDK':>8}")
-    for name, rate in rates.items():
-        print(f"{name:32}{rate:10,.0f}{rate / rates['openai.OpenAI']:8.1f}")
+    times = [{name: seconds_for(stream) for name, stream in streams.items()} for _ in range(rounds)]
+    rates = {name: CHUNKS / statistics.median(each[name] for each in times) for name in streams}
+    rows = [[name, number(rate)] for name, rate in rates.items()]
+    yield Table(f"Streaming {CHUNKS:,} chunks", ["Client", "Chunks a second"], rows)
+    for ours, sdk in {"LlmClient": "openai.OpenAI", "AsyncLlmClient": "openai.AsyncOpenAI"}.items():
+        yield Ratio(rates[ours] / rates[sdk]).at_least(f"Chunks a second, {ours} against {sdk}", 2)
 
 
-def cancel_ms(call: Callable[[str, CancelToken], object], question: str) -> float:
+def cancel_delay(call: Callable[[str, CancelToken], object], question: str) -> float:
     """From `cancel()` in another thread until the waiting call has raised."""
     token, cancelled_at = CancelToken(), []
 
@@ -92,32 +98,34 @@ def cancel_ms(call: Callable[[str, CancelToken], object], question: str) -> floa
         call(question, token)
     elapsed = time.perf_counter() - cancelled_at[0]
     timer.join()
-    return elapsed * 1000
+    return elapsed
 
 
-def print_latency(calls: dict[str, Callable[[str, CancelToken], object]]) -> None:
-    print(f"\n{f'ms, {CANCELS} calls each':32}{'median':>10}{'worst':>8}")
+def latency(count: int, calls: dict[str, Callable[[str, CancelToken], object]]) -> Findings:
+    cancels, answers = {}, {}
     for name, call in calls.items():
-        rows = {
-            f"cancel, {wait}": [cancel_ms(call, question) for _ in range(CANCELS)]
-            for wait, question in WAITS.items()
-        }
-        rows["short answer"] = []
-        for _ in range(CANCELS):
-            start = time.perf_counter()
-            call("!ok", CancelToken())
-            rows["short answer"].append((time.perf_counter() - start) * 1000)
-        for row, times in rows.items():
-            print(f"{f'{name}: {row}':32}{statistics.median(times):10.2f}{max(times):8.2f}")
+        for wait, question in WAITS.items():
+            cancels[f"{name}: cancel, {wait}"] = [
+                cancel_delay(call, question) for _ in range(count)
+            ]
+        answer = partial(call, "!ok", CancelToken())
+        answers[f"{name}: short answer"] = timeit.repeat(answer, repeat=count, number=1)
+    rows = [
+        [name, duration(statistics.median(times)), duration(max(times))]
+        for name, times in (cancels | answers).items()
+    ]
+    yield Table(f"Client latency, {count} calls each", ["Call", "Median", "Worst"], rows)
+    yield within("A cancel takes effect: worst", max(map(max, cancels.values())), 0.05)
 
 
-def main() -> None:
+def run(settings: Settings) -> Findings:
     with server_process() as url, asyncio.Runner() as loop:
-        address = {"base_url": url, "api_key": "unused"}
+        address: dict[str, Any] = {"base_url": url, "api_key": "unused"}
         client, sdk = LlmClient(model="m", **address), openai.OpenAI(**address)
         async_client = AsyncLlmClient(model="m", **address)
         async_sdk = openai.AsyncOpenAI(**address)
-        print_throughput(
+        yield from throughput(
+            settings.repeats,
             {
                 "openai.OpenAI": lambda: sdk_stream(sdk),
                 "openai.AsyncOpenAI": lambda: loop.run(async_sdk_stream(async_sdk)),
@@ -125,21 +133,18 @@ def main() -> None:
                 "AsyncLlmClient": lambda: loop.run(async_client.chat_stream("hi")),
                 "Conversation": lambda: Conversation(client).ask("hi").text,
                 "read_stream, no HTTP": lambda: read_stream(EVENTS).text,
-            }
+            },
         )
-        print_latency(
+        yield from latency(
+            settings.pick(20, quick=2),
             {
                 "blocking": lambda prompt, token: client.chat_stream(prompt, cancel=token),
                 "async": lambda prompt, token: loop.run(
                     async_client.chat_stream(prompt, cancel=token)
                 ),
-            }
+            },
         )
         client.close()
         sdk.close()
         loop.run(async_client.aclose())
         loop.run(async_sdk.close())
-
-
-if __name__ == "__main__":
-    main()

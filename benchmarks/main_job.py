@@ -1,65 +1,47 @@
-"""Times the main job as whole processes, and checks that it always writes the same bytes.
+"""The main job and its audit as whole processes, and whether it always writes the same bytes."""
 
-Run it with: python benchmarks/main_job.py
-"""
-
-import hashlib
 import os
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-SIZES = {"default": [], "--generate 2000": ["--generate", "2000"]}
-REPEATS = 3
-IDENTICAL_RUNS = 20
+from benchmarks import processes
+from benchmarks.processes import LATCHWORK
+from benchmarks.settings import Settings
+from benchmarks.tables import Findings, Table, Target, duration, within
 
 
-def seconds(*words: str, hash_seed: int = 0) -> float:
-    environment = {**os.environ, "PYTHONHASHSEED": str(hash_seed)}
-    command = [sys.executable, "-m", "latchwork", *words]
-    start = time.perf_counter()
-    subprocess.run(command, env=environment, check=True, capture_output=True)
-    return time.perf_counter() - start
+def run_and_audit(scratch: Path, repeats: int, *options: str) -> tuple[float, float]:
+    folders = [scratch / str(repeat) for repeat in range(repeats)]
+    ran = processes.median(processes.run(*LATCHWORK, "run", "--out", f, *options) for f in folders)
+    audited = processes.median(processes.run(*LATCHWORK, "audit", folder) for folder in folders)
+    return ran.seconds, audited.seconds
 
 
-@contextmanager
-def busy_cpus() -> Iterator[None]:
-    spin = [sys.executable, "-c", "while True: pass"]
-    spinners = [subprocess.Popen(spin) for _ in range(os.cpu_count() or 1)]
-    try:
-        yield
-    finally:
-        for spinner in spinners:
-            spinner.kill()
-            spinner.wait()
+def same_bytes(scratch: Path, alone: Path, count: int) -> Target:
+    """Compares a run made alone with runs that have other hash seeds and compete for the CPUs."""
+
+    def results(seed: int) -> bytes:
+        out = scratch / f"seed-{seed}"
+        processes.run(*LATCHWORK, "run", "--out", out, environment={"PYTHONHASHSEED": str(seed)})
+        return (out / "results.json").read_bytes()
+
+    with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
+        distinct = len({(alone / "results.json").read_bytes(), *pool.map(results, range(1, count))})
+    return Target(f"Distinct `results.json` in {count} runs", "1", str(distinct), distinct == 1)
 
 
-def distinct_results(scratch: Path) -> int:
-    """Each run has another hash seed, and every second one competes for the CPUs."""
-    digests = set()
-    for number in range(IDENTICAL_RUNS):
-        out = scratch / f"same-{number}"
-        with busy_cpus() if number % 2 else nullcontext():
-            seconds("run", "--out", str(out), hash_seed=number)
-        digests.add(hashlib.sha256((out / "results.json").read_bytes()).hexdigest())
-    return len(digests)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        print(f"{f'median of {REPEATS}':<18}{'run':>9}{'audit':>9}")
-        for size, (name, options) in enumerate(SIZES.items()):
-            folders = [f"{scratch}/{size}-{repeat}" for repeat in range(REPEATS)]
-            run = statistics.median(seconds("run", "--out", out, *options) for out in folders)
-            audit = statistics.median(seconds("audit", out) for out in folders)
-            print(f"{name:<18}{run:>7.2f} s{audit:>7.2f} s", flush=True)
-        print(f"distinct results.json in {IDENTICAL_RUNS} runs: {distinct_results(Path(scratch))}")
-
-
-if __name__ == "__main__":
-    main()
+def run(settings: Settings) -> Findings:
+    generated = settings.pick("2000", quick="10")
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        default = run_and_audit(scratch / "default", settings.repeats)
+        large = run_and_audit(scratch / "generated", 1, "--generate", generated)
+        rows = [
+            ["default", *map(duration, default)],
+            [f"`--generate {generated}`", *map(duration, large)],
+        ]
+        yield Table("The main job", ["Options", "Run", "Audit"], rows)
+        yield within("The default run", default[0], 5)
+        yield within("Its audit", default[1], 1)
+        yield same_bytes(scratch, scratch / "default" / "0", settings.pick(20, quick=2))

@@ -1,21 +1,17 @@
-"""Times `latchwork report` as a whole process, on a usual run and on long traces.
+"""`latchwork report` as a whole process, on a usual run and on long traces."""
 
-Run it with: python benchmarks/report.py
-"""
-
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+from typing import Any
 
+from benchmarks import processes
+from benchmarks.processes import LATCHWORK
+from benchmarks.settings import REFERENCE_RUN, Settings
+from benchmarks.tables import Findings, Table, duration, number
 from latchwork.evidence import Case, write_run
 
-REFERENCE = Path(__file__).resolve().parents[1] / "evidence" / "reference"
 LIMITS = {"history_limit": None, "id_window": None}
 MODEL = {"name": "latest-wins", "strict": False, "results": False, **LIMITS}
-REPEATS = 3
 
 
 def long_run(out: Path, length: int) -> Path:
@@ -33,33 +29,27 @@ def long_run(out: Path, length: int) -> Path:
             | {"call": at + 1, "return": at + 2, "seen": [at + 3, at + 4]}
             | {"state": {"preview": text, "loading": True, "history": []}}
         )
-    names = {"scenario": "long", "subject": "Session", "kind": "scripted"}
+    names: dict[str, Any] = {"scenario": "long", "subject": "Session", "kind": "scripted"}
     return write_run(out, [Case(**names, verdict="fail", model=MODEL, events=events)]).folder
 
 
-def seconds(*words: object) -> float:
-    command = [sys.executable, "-m", "latchwork", *map(str, words), "--archived"]
-    times = []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, text=True)
-        times.append(time.perf_counter() - start)
-        if done.stderr:
-            raise SystemExit(done.stderr)
-    return statistics.median(times)
+def timed(settings: Settings, *words: object) -> str:
+    command = [*LATCHWORK, *words, "--archived"]
+    runs = (processes.run(*command, exits=(0, 1)) for _ in range(settings.repeats))
+    return duration(processes.median(runs).seconds)
 
 
-def main() -> None:
+def run(settings: Settings) -> Findings:
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        page = Path(scratch, "page.html")
-        runs = {"the reference run": REFERENCE}
-        runs |= {f"{n:,} events": long_run(Path(scratch, str(n)), n) for n in (10_000, 20_000)}
-        print(f"{f'median of {REPEATS}':<18}{'audit':>9}{'report':>9}{'page':>10}")
-        for name, run in runs.items():
-            audit, report = seconds("audit", run), seconds("report", run, "--out", page)
-            size = page.stat().st_size / 1e6
-            print(f"{name:<18}{audit:>7.2f} s{report:>7.2f} s{size:>7.1f} MB", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        folders = {"the reference run": REFERENCE_RUN}
+        for length in settings.pick([10_000, 20_000], quick=[1000]):
+            folders[f"{length:,} events"] = long_run(Path(scratch, str(length)), length)
+        for name, folder in folders.items():
+            page = Path(scratch, f"{name}.html")
+            times = (
+                timed(settings, "audit", folder),
+                timed(settings, "report", folder, "--out", page),
+            )
+            rows.append([name, *times, f"{number(page.stat().st_size / 2**20)} MB"])
+    yield Table("The report", ["Input", "Audit", "Report", "Page"], rows)

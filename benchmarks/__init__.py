@@ -1,0 +1,1 @@
+"""Latchwork's benchmarks. `python -m benchmarks --help` lists the sections."""

@@ -1,0 +1,1 @@
+"""The programs that are measured. They import neither Latchwork nor a peer."""
