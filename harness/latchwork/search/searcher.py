@@ -109,8 +109,7 @@ class Searcher:
         session = self.session
         strategy.max_slices = self._max_slices
         execution = session.run(strategy, self._on_end)
-        if session.used_up is not None:
-            self.gap = self.gap or f"the iterator advanced at {session.used_up} cannot be rewound"
+        self.gap = self.gap or session.gap
         if execution.fault is not None:
             self.failed = execution
         elif execution.redo:
