@@ -198,10 +198,15 @@ def caught_unprepared(me: Strand, frame: FrameType) -> None:
         ):
             _mark_ready(code)
             return
+        if me.execution.redo and code in tripped:
+            return
         if _prepare_owners(code) and me.heap.undoable:
             me.execution.redo = True
-            me.execution.end(me)
-        note_unobservable(me, code)
+            # CPython does not expect every one of its own calls into the library to raise.
+            if not frames.is_stdlib(code.co_filename):
+                me.execution.end(me)
+        else:
+            note_unobservable(me, code)
 
 
 @unobserved

@@ -330,7 +330,7 @@ class _Rewriter:
             self.emit("TO_BOOL")
         self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=target)
 
-    def test_type(self, slot: int, types: frozenset[type]) -> None:
+    def test_type(self, slot: int, types: frozenset[Any]) -> None:
         """Push whether the exact type of a stack slot is among `types`."""
         if not _NULL_ON_TOP:
             self.emit("PUSH_NULL")

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from latchwork import Script, latch
-from latchwork.search.session import PATIENCE
+from latchwork.scheduler.supervisor import PATIENCE
 
 from . import steps
 from .bridge import Perform

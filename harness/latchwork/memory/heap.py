@@ -133,10 +133,10 @@ class Heap:
                 self._held[id(obj)] = obj
         return count
 
-    def lasting_changes(self) -> Iterator[tuple[object, str]]:
+    def lasting_changes(self, files_only: bool = False) -> Iterator[tuple[object, str]]:
         """What the execution changed that outlives it and could not be put back, and where."""
         for address, (name, place) in self.unsaved.items():
-            if name == WORLD or self.names.get(address) == name:
+            if name == WORLD or (self.names.get(address) == name and not files_only):
                 yield self._held.get(address), place
 
     def close(self) -> None:

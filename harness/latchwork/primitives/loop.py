@@ -5,7 +5,6 @@ Tasks, futures and the rest of asyncio are the real ones.
 """
 
 import asyncio
-import bisect
 import contextvars
 import math
 import sys
@@ -19,9 +18,10 @@ from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
 from latchwork.primitives.outsiders import leave_the_model
+from latchwork.primitives.timers import Timers
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
-from latchwork.scheduler.clock import GRAIN, SECOND, TICK, TOLERANCE, Timing, nanoseconds
+from latchwork.scheduler.clock import SECOND, Timing, nanoseconds
 from latchwork.scheduler.step import (
     LOOK,
     PICK,
@@ -88,9 +88,7 @@ class Loop(asyncio.BaseEventLoop):
         me = current()
         self._gate = Gate(me.heap.bear(me, self))  # non-zero while there is work for an iteration
         self._execution = me.execution
-        self._timers: list[tuple[int, int, Any]] = []  # in order of deadline, then of setting
-        self._timers_set = 0
-        self._readings: list[tuple[Step, int, int]] = []  # in the current callback
+        self.timers = Timers(me.execution)
         self._runner: Strand | None = None
         self.tasks: dict[asyncio.Task[Any], None] = {}
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
@@ -153,7 +151,7 @@ class Loop(asyncio.BaseEventLoop):
             self._ready.clear()
         else:
             invoke(_CALLBACK, super().close)
-        self._timers.clear()
+        self.timers.pending.clear()
 
     def run_forever(self) -> None:
         self._touch_state("running", write=True)
@@ -207,57 +205,13 @@ class Loop(asyncio.BaseEventLoop):
             raise TypeError("when cannot be None")
         return self._set_timer(when, callback, args, context)
 
-    def _set_timer(self, when: float, callback: Any, args: Any, context: Any) -> TimerHandle:
+    def _set_timer(self, when: float, callback: Any, args: Any, context: Any) -> Any:
         self._check_closed()
         handle = TimerHandle(callback, args, self, context)
         handle._when = when
         if when < math.inf:
-            deadline = nanoseconds(max(when - Origin.monotonic // SECOND, 0))
-            if self._timers and self._timers[-1][0] >= deadline and not self._execution.over:
-                self._offer_gaps(deadline)
-            self._execution.clock.note_timer(deadline)
-            self._timers_set += 1
-            bisect.insort(self._timers, (deadline, self._timers_set, handle))
+            self.timers.add(nanoseconds(max(when - Origin.monotonic // SECOND, 0)), handle)
         return handle
-
-    def deadlines(self) -> list[int]:
-        return [deadline for deadline, _, handle in self._timers if not handle._cancelled]
-
-    def stalls(self) -> list[int]:
-        """The pending deadlines that a stall can reach."""
-        clock, found = self._execution.clock, []
-        last, horizon = clock.peek(), clock.horizon
-        for deadline, _, handle in self._timers:
-            if deadline > horizon:
-                break
-            if deadline > last and not handle._cancelled:
-                found.append(last := deadline)
-        return found
-
-    def note_reading(self, step: Step, reading: int) -> None:
-        self._readings.append((step, reading, self._timers_set))
-        del self._readings[:-4]
-
-    def _offer_gaps(self, deadline: int) -> None:
-        """A stall before a clock read would have put this timer behind pending ones."""
-        # The deadline comes from the reading that leaves a round delay, or else from any.
-        readings = self._readings
-        if len(readings) > 1:
-            readings = [r for r in readings if (deadline - r[1]) % TOLERANCE == 0][-1:] or readings
-        for known in readings:
-            self._offer_gaps_at(*known, deadline)
-
-    def _offer_gaps_at(self, step: Step, reading: int, timers_then: int, deadline: int) -> None:
-        delay = deadline - reading
-        # Among timers that no stall can reach, the order makes no difference.
-        if delay > self._execution.clock.allowance and self._execution.timing != Timing.TIGHT:
-            return
-        targets = {
-            other + GRAIN - delay - TICK
-            for other, number, handle in self._timers
-            if other >= deadline and number <= timers_then and not handle._cancelled
-        }
-        step.options = sorted({*step.options, *(t for t in targets if t <= step.horizon)})
 
     # One iteration
 
@@ -285,44 +239,25 @@ class Loop(asyncio.BaseEventLoop):
             me.loop = self._runner = None
 
     def _wait(self, me: Strand) -> None:
-        gate, timers, clock = self._gate, self._timers, me.execution.clock
-        while timers and timers[0][2]._cancelled:
-            del timers[0]
+        gate, timers, execution = self._gate, self.timers, me.execution
         if self._ready or self._stopping:
             gate.value = 1
-        if not timers:
-            if me.execution.threaded or not gate.value:
-                me.execution.step(me, Step(SELECT, gate.write, gate, ZERO))
-            gate.value = 0
-            return
-        step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, timers[0][0])
-        step.offer = lambda: self._cut_offs(step)
-        timed_out = not me.execution.step(me, step)
-        if timed_out and not step.choice and (usual := self._usual_cut_off()) > clock.now:
-            clock.jump(usual)
-            step.barrier |= me.execution.timing == Timing.TIGHT
-        gate.value, now = 0, clock.peek()
-        self._readings.clear()
-        while timers and timers[0][0] <= now:
-            self._ready.append(timers.pop(0)[2])
-
-    def _usual_cut_off(self) -> int:
-        """A real loop wakes late enough to fire timers that are microseconds apart together."""
-        cut_off = now = self._execution.clock.peek()
-        for deadline, _, handle in self._timers:
-            if deadline > now + TOLERANCE:
-                break
-            if deadline > cut_off and not handle._cancelled:
-                cut_off = deadline
-        return cut_off
-
-    def _cut_offs(self, step: Step) -> list[int]:
-        """The other times at which this iteration may look at its timers."""
-        stalls = self.stalls()
-        if self._gate.value not in step.closed or not stalls:
-            return stalls
-        now, usual = self._execution.clock.peek(), self._usual_cut_off()
-        return stalls if usual <= now else [now, *(time for time in stalls if time != usual)]
+        deadline = timers.earliest()
+        if deadline is not None:
+            offer = lambda: timers.stalls() if gate.value else timers.other_cut_offs()  # noqa: E731
+            step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, deadline, offer=offer)
+            slept = not execution.step(me, step)
+            if (
+                slept
+                and not step.choice
+                and (usual := timers.usual_cut_off()) > execution.clock.now
+            ):
+                execution.clock.jump(usual)
+                step.barrier |= execution.timing == Timing.TIGHT
+            timers.move_due(self._ready)
+        elif execution.threaded or not gate.value:
+            execution.step(me, Step(SELECT, gate.write, gate, ZERO))
+        gate.value = 0
 
     def _reorder(self, me: Strand) -> None:
         """Let the ready tasks take their turns in any order. Plain callbacks keep their places."""
@@ -334,7 +269,7 @@ class Loop(asyncio.BaseEventLoop):
 
     def _run_callback(self, me: Strand, handle: Any) -> None:
         self.callbacks_run += 1
-        self._readings.clear()
+        self.timers.readings.clear()
         callback = handle._callback
         if me.recording:
             touch(me, _RUNS, self._gate.name, "<futures>", True)
@@ -432,9 +367,10 @@ class Loop(asyncio.BaseEventLoop):
         for task in self.tasks:
             tasks.discard(task)
         self._closed = True
-        self._readings.clear()
-        for leftovers in (self.tasks, self._offloads, self.to_cancel, self._ready, self._timers):
+        self.timers.readings.clear()
+        for leftovers in (self.tasks, self._offloads, self.to_cancel, self._ready):
             leftovers.clear()
+        self.timers.pending.clear()
 
     def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:  # type: ignore[override]
         """No signal is delivered to an execution."""

@@ -35,7 +35,7 @@ def read_clock(me: Strand, action: str = LOOK) -> int:
     execution = me.execution
     clock = execution.clock
     clock.was_read = True
-    step = Step(action, WRITE_CLOCK, offer=me.loop.stalls if me.loop else list)
+    step = Step(action, WRITE_CLOCK, offer=me.loop.timers.stalls if me.loop else list)
     execution.step(me, step)
     if clock.reading > clock.now + _DRIFT:
         clock.jump(clock.reading)
@@ -43,7 +43,7 @@ def read_clock(me: Strand, action: str = LOOK) -> int:
     reading = clock.read()
     clock.looks += action == LOOK
     if me.loop:
-        me.loop.note_reading(step, reading)
+        me.loop.timers.note_reading(step, reading)
     return reading
 
 

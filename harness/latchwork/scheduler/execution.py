@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextvars import Context
 from traceback import FrameSummary
@@ -16,15 +15,13 @@ from latchwork.memory import thread_locals
 from latchwork.memory.heap import Heap
 from latchwork.scheduler import frames
 from latchwork.scheduler.carriers import Carriers, closed_latch
-from latchwork.scheduler.clock import GRAIN, SECOND, TOLERANCE, Clock, Timing, nanoseconds
+from latchwork.scheduler.clock import GRAIN, TOLERANCE, Clock, Timing, nanoseconds
 from latchwork.scheduler.step import (
     CALLS,
     FOREVER,
-    IDLE,
     PICK,
     READ_CLOCK,
     RETURNS,
-    SELECT,
     SET_TIMER,
     THREADS,
     WHOLE,
@@ -32,14 +29,13 @@ from latchwork.scheduler.step import (
     Step,
 )
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, here
+from latchwork.scheduler.turns import next_to_run
 
 if TYPE_CHECKING:
     from latchwork.strategies.base import Strategy
 
 MAX_RECORDED_STEPS = 20_000  # the order of n steps takes n * n bits
 MAX_STEPS = 200_000
-MAX_STEPS_AFTER_EXIT = 2_000  # for daemon threads that never come to rest
-MAX_TIME = 100 * 365 * 86_400 * SECOND
 
 
 class Fault:
@@ -92,8 +88,8 @@ class Execution:
         self.unnamed_threads = 0
         self.left_waiting: Sequence[Step] = ()
         self.slices_left = math.inf  # see `spinning.end_slice`
-        self._jumped_barrier = False
-        self._daemon_jumps = 0
+        self.after_jump = False  # the next step follows everything, since time has passed
+        self.daemon_jumps = 0
 
     # Threads
 
@@ -220,7 +216,7 @@ class Execution:
             ):
                 usual: Strand | None = me
             else:
-                usual = self._next_to_run(me)
+                usual = next_to_run(self, me)
             if usual is None:
                 self.over = True
                 return None
@@ -234,7 +230,7 @@ class Execution:
             step.now = clock.now
             step.horizon = clock.horizon
             step.segment = chosen.segment = self.strategy.segment()
-            if step.deadline != FOREVER or step.offer or self._jumped_barrier:
+            if step.deadline != FOREVER or step.offer or self.after_jump:
                 self._pass_time(chosen, step)
         except Abort:
             raise
@@ -275,69 +271,8 @@ class Execution:
             if step.choice and step.action != PICK:
                 clock.now = max(clock.now, min(step.choice, clock.horizon))
                 step.accesses = (*step.accesses, *WRITE_CLOCK)
-        step.barrier = self._jumped_barrier or (
-            self.timing == Timing.TIGHT and clock.now > step.now
-        )
-        self._jumped_barrier = False
-
-    def _next_to_run(self, me: Strand) -> Strand | None:
-        """Round robin; when nothing can run, time passes or the execution ends."""
-        while True:
-            now, first, spinner = self.clock.now, None, None
-            for strand in self.live:
-                step = strand.pending
-                if (step.gate.value not in step.closed or step.deadline <= now) and not strand.held:
-                    if strand.parked and step.deadline > now:
-                        if spinner is None or strand.last_step < spinner.last_step:
-                            spinner = strand
-                    elif strand.number > me.number:
-                        return strand
-                    elif first is None:
-                        first = strand
-            if first is not None:
-                return first
-            if spinner is not None and not self.spins_in_vain(spinner):
-                return spinner
-            free = [strand for strand in self.live if not strand.held]
-            sleeper = min(free, key=_deadline, default=None)
-            deadline = FOREVER if sleeper is None else sleeper.pending.deadline
-            if all(strand.daemon or strand.pending.action == IDLE for strand in self.live):
-                # The interpreter could exit now, unless a stall lets a daemon's timer fire first.
-                self.limit_steps(len(self.steps) + MAX_STEPS_AFTER_EXIT)
-                return sleeper if deadline <= self.clock.horizon else None
-            if deadline == FOREVER:
-                if spinner is not None:
-                    return spinner
-                self.hang("deadlock", me)
-                return None
-            if all(strand.daemon or strand.pending.deadline == FOREVER for strand in self.live):
-                self._daemon_jumps += 1
-                if self._daemon_jumps > 100 and any(map(_is_in_lock_cycle, self.live)):
-                    self.hang("deadlock", me)
-                    return None
-            if deadline > MAX_TIME:
-                self.stop("an execution reached the limit of virtual time")
-                return None
-            self._jump(deadline, sleeper)
-
-    def _jump(self, deadline: int, sleeper: Strand | None) -> None:
-        clock = self.clock
-        if self.outside:
-            time.sleep(min((deadline - clock.now) / SECOND, 0.01))
-        is_long = deadline > clock.horizon
-        self._jumped_barrier = is_long or self.timing == Timing.TIGHT
-        clock.jump(deadline)
-        if is_long:
-            deadlines = [s.pending.deadline for s in self.live if s.pending.action != SELECT]
-            deadlines += [time for loop in self.loops for time in loop.deadlines()]
-            if deadline in deadlines:
-                deadlines.remove(deadline)
-            clock.note_long_wait(min(deadlines, default=FOREVER))
-
-    def spins_in_vain(self, strand: Strand) -> bool:
-        """Whether its last pass through its loop began after the last change by anyone."""
-        changed = max(s.streak_start if s.streak else s.last_step for s in self.strands)
-        return strand.streak >= 2 and strand.pass_start > changed
+        step.barrier = self.after_jump or (self.timing == Timing.TIGHT and clock.now > step.now)
+        self.after_jump = False
 
     # Endings
 
@@ -392,19 +327,3 @@ class Execution:
             step = strand.pending
             step.thread, step.number, step.before = strand.key, strand.number, step.gate.value
         return [strand.pending for strand in waiting]
-
-
-def _deadline(strand: Strand) -> int:
-    return strand.pending.deadline
-
-
-def _is_in_lock_cycle(start: Strand) -> bool:
-    strand = start
-    for length in range(len(start.execution.live)):
-        step = strand.pending
-        if step.action != "acquire" or step.deadline != FOREVER or step.gate.owner is None:
-            break
-        strand = step.gate.owner
-        if strand is start:
-            return length > 0 and not start.daemon  # a condition's waiter waits for its own lock
-    return False

@@ -14,6 +14,7 @@ from latchwork.memory.journal import Journal, same
 from latchwork.scheduler.clock import SECOND
 from latchwork.scheduler.step import FOREVER, Step
 from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand, here
+from latchwork.scheduler.turns import spins_in_vain
 
 PASSES_TO_LIVELOCK = 20
 SPINS = "a thread spins while it waits, so its schedules have no end"
@@ -151,7 +152,7 @@ def _wait(me: Strand, probe: Probe) -> None:
     )
     alarm = FOREVER
     if me.loop and me.loop.callbacks_run != probe.callbacks:
-        alarm = min(me.loop.deadlines(), default=FOREVER)
+        alarm = min(me.loop.timers.deadlines(), default=FOREVER)
     if clock.looks != probe.looks:
         alarm = min(alarm, clock.peek() + min(me.streak, 50) * SECOND // 1000)
     me.waits_for_time = alarm != FOREVER
@@ -174,4 +175,4 @@ def _is_stuck(strand: Strand) -> bool:
     step = strand.pending
     if strand.held or (step.gate.value in step.closed and step.deadline == FOREVER):
         return True
-    return not strand.waits_for_time and strand.execution.spins_in_vain(strand)
+    return not strand.waits_for_time and spins_in_vain(strand)

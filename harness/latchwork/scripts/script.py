@@ -13,8 +13,9 @@ from latchwork.primitives.interpreter import asyncio_part
 from latchwork.scheduler.execution import Execution
 from latchwork.scheduler.step import ZERO, Step
 from latchwork.scheduler.strand import call_unobserved, current
+from latchwork.scheduler.supervisor import PATIENCE
 from latchwork.scripts.latches import NAMED, Latch
-from latchwork.search.session import PATIENCE, Session
+from latchwork.search.session import Session
 from latchwork.strategies.scripted import Party, Scripted
 
 _SITE = SHARING.named_site("script")
