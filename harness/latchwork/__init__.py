@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from latchwork.errors import ReplayError as ReplayError
     from latchwork.errors import ScriptError as ScriptError
     from latchwork.errors import Violation as Violation
+    from latchwork.errors import WorkerError as WorkerError
     from latchwork.explorer import explore as explore
     from latchwork.explorer import replay as replay
     from latchwork.explorer import run_script as run_script
@@ -31,7 +32,7 @@ _HOMES = {
     for module, names in {
         "cancellation": "cancel_anywhere sweep_cancellation",
         "drawing": "Schedule schedules",
-        "errors": "ReplayError ScriptError Violation",
+        "errors": "ReplayError ScriptError Violation WorkerError",
         "explorer": "explore replay run_script",
         "linearizability.search": "check_linearizable",
         "primitives.boundaries": "boundary",

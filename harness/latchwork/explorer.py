@@ -5,6 +5,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from latchwork.errors import ReplayError
@@ -26,6 +27,8 @@ def explore(
     schedules: int | None = None,
     stall: float = 0.5,
     reorder: bool = False,
+    workers: int = 1,
+    cluster: str | None = None,
 ) -> Result:
     """Search the schedules of `fn`, a `def` or `async def` that takes no arguments.
 
@@ -33,6 +36,8 @@ def explore(
     schedules: the most schedules to run. A search bounded by this alone is reproducible.
     stall: the most virtual seconds by which runnable work is delayed in one execution.
     reorder: also run a loop's ready tasks in every order, for tests that use `sleep(0)` as I/O.
+    workers: how many processes share the search, once it has proved to be long.
+    cluster: the address of a Dask scheduler, whose workers then share the search.
     check: raise an AssertionError with the explanation if a schedule fails.
     """
     __tracebackhide__ = True
@@ -45,22 +50,30 @@ def explore(
     if not isinstance(seed, int):
         raise ValueError(f"seed must be an integer, not {seed!r}")
 
-    with Session(fn, round(stall, 6), seed, reorder) as session:
-        session.deadline = time.monotonic() + (budget or math.inf)
-        try:
-            result = _search(session, schedules or math.inf, max(budget or math.inf, 5))
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(
-                f"Interrupted after {session.executions} schedules, with no verdict."
-            )
-            raise
+    session = Session(fn, round(stall, 6), seed, reorder)
+    session.deadline = time.monotonic() + (budget or math.inf)
+    max_schedules = schedules or math.inf
+    judge = partial(_judge, max_schedules, max(budget or math.inf, 5))
+    try:
+        if workers == 1 and cluster is None:
+            with session:
+                searcher = Searcher(session, witness := failures.Witness())
+                searcher.search(max_schedules)
+                result = judge(searcher, witness)
+        else:
+            from latchwork.parallel import coordinator
+
+            result = coordinator.search(session, max_schedules, workers, cluster, judge)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Interrupted after {session.executions} schedules, with no verdict.")
+        raise
     return result.checked(check)
 
 
-def _search(session: Session, max_schedules: float, seconds_to_shrink: float) -> Result:
-    witness = failures.Witness()
-    searcher = Searcher(session, witness)
-    searcher.search(max_schedules)
+def _judge(
+    max_schedules: float, seconds_to_shrink: float, searcher: Searcher, witness: failures.Witness
+) -> Result:
+    session = searcher.session
     count = session.executions
     if searcher.failed is not None and witness.failure is not None:
         first = witness.failure

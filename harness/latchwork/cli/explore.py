@@ -12,6 +12,7 @@ import click
 
 import latchwork
 from latchwork.cli.targets import UnusableInput, load_target
+from latchwork.cli.workers import worker_options
 
 EXIT_CODES = {"proved": 0, "failed": 1, "sampled": 3}
 INTERRUPTED = 130
@@ -32,6 +33,7 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 )
 @click.option("--reorder", is_flag=True, help="Also run a loop's ready tasks in every order.")
 @click.option("--out", type=click.Path(path_type=Path), help="Write evidence to this new folder.")
+@worker_options
 def command(
     target: str,
     budget: float | None,
@@ -40,11 +42,13 @@ def command(
     stall: float,
     reorder: bool,
     out: Path | None,
+    workers: int,
+    cluster: str | None,
 ) -> None:
     """Search the schedules of a function that takes no arguments.
 
     Exits 0 if it is proved, 1 if a schedule fails, and 3 if the search was only a sample.
-    With --schedules and no --budget there is no time limit, so the result is reproducible.
+    With --schedules and no --budget there is no time limit, so one worker's result is reproducible.
 
     \b
     Example:
@@ -58,7 +62,15 @@ def command(
     started = time.perf_counter()
     with reporting_errors(target):
         result = latchwork.explore(
-            function, budget, seed, False, schedules=schedules, stall=stall, reorder=reorder
+            function,
+            budget,
+            seed,
+            False,
+            schedules=schedules,
+            stall=stall,
+            reorder=reorder,
+            workers=workers,
+            cluster=cluster,
         )
     show(result, target, f" ({time.perf_counter() - started:.2f} s)")
     if out is not None:

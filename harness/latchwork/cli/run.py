@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
 from functools import partial
@@ -12,15 +12,18 @@ from pathlib import Path
 import click
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from latchwork.errors import WorkerError
 from latchwork.evidence import Case, EvidenceError, Written, check_destination, write_run
 from latchwork.kit.plan import Planned, plan_case, run_plan
 from latchwork.kit.scripted import ChatScenario, scenarios_in
 from latchwork.kit.subject import Subject, Unusable
+from latchwork.parallel.ahead import ahead
 from latchwork.report.text import printable
 from latchwork_scenarios import BUILT_IN, EXAMPLES, NAIVE, Effort, plan_catalogue, scenario_names
 
 from .run_output import print_results, with_progress
 from .targets import UnusableInput, describe, load_file, load_target
+from .workers import worker_options
 
 # A policy may also be named by the built-in subject that has it.
 _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, subject.name)}
@@ -72,6 +75,7 @@ _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, 
     help="The seed of every search.",
 )
 @click.option("--deep", is_flag=True, help="Also search races of three calls.")
+@worker_options
 def command(
     out: Path | None,
     targets: Sequence[str],
@@ -81,6 +85,8 @@ def command(
     generate: int,
     seed: int,
     deep: bool,
+    workers: int,
+    cluster: str | None,
 ) -> None:
     """Force and search the interleavings of chat sessions, and write the evidence.
 
@@ -104,9 +110,9 @@ def command(
         if own or not files:
             plan += plan_catalogue(subjects, Effort(generate, seed, deep))
         plan += _plan_own_scenarios(files, subjects)
-        cases = _run(plan)
+        cases = _run(plan, workers, cluster)
         written = _write(out, plan, cases, own)
-    except EvidenceError as error:
+    except (EvidenceError, WorkerError) as error:
         raise UnusableInput(printable(str(error))) from error
     except Unusable as error:
         cause = f": {describe(error.__cause__)}" if error.__cause__ else ""
@@ -144,15 +150,21 @@ def _plan_own_scenarios(files: Sequence[Path], subjects: Sequence[Subject]) -> I
                 yield Planned(scenario.name, file.name, partial(scenario.run, file.name))
 
 
-def _run(plan: Sequence[Planned]) -> list[Case]:
-    # Hypothesis would leave a cache in the user's working directory.
+def _run(plan: Sequence[Planned], workers: int, cluster: str | None) -> list[Case]:
     with tempfile.TemporaryDirectory() as scratch:
-        set_hypothesis_home_dir(scratch)
-        try:
+        jobs = [partial(_run_case, planned.run, scratch) for planned in plan]
+        with ahead(jobs, [planned.subject for planned in plan], workers, cluster) as runs:
+            plan = [planned._replace(run=run) for planned, run in zip(plan, runs, strict=True)]
             with closing(with_progress(plan)) as shown:
                 return list(run_plan(shown))
-        finally:
-            set_hypothesis_home_dir(None)
+
+
+def _run_case(run: Callable[[], Case], scratch: str) -> Case:
+    set_hypothesis_home_dir(scratch)  # or it would leave a cache in the user's working directory
+    try:
+        return run()
+    finally:
+        set_hypothesis_home_dir(None)
 
 
 def _write(

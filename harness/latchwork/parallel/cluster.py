@@ -1,0 +1,107 @@
+"""Workers on a Dask cluster."""
+
+import os
+import queue
+import sys
+import uuid
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+import distributed
+
+from latchwork.errors import WorkerError
+from latchwork.parallel import remote
+from latchwork.parallel.pool import Answer, Pool, Task
+from latchwork.parallel.serving import Service
+
+PATIENCE = 10  # seconds to wait for the scheduler, and then for its first worker
+
+
+class ClusterPool(Pool[Task, Answer]):
+    def __init__(self, service: Service, address: str) -> None:
+        super().__init__()
+        self._job = _describe(service)
+        self._futures: dict[Any, int] = {}
+        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        with ExitStack() as cleanup:
+            self._client = cleanup.enter_context(closing(_connect(address)))
+            cleanup.callback(self._stop_work)
+            self._vet_workers(address)
+            self._cleanup = cleanup.pop_all()
+
+    def _vet_workers(self, address: str) -> None:
+        """Refuse a wrong worker now, even if the search would never have come to it."""
+        try:
+            self._client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise WorkerError(f"the cluster at {address} has no worker") from None
+        threads = self._client.nthreads()
+        self.size = sum(threads.values())
+        # If its worker dies, a task that could go nowhere else would wait for ever.
+        places = [{"workers": [name], "allow_other_workers": True} for name in threads]
+        for future in [self._submit(b"", **place) for place in places]:
+            if (reply := _reply(future)) is not None:
+                self._open(reply)
+
+    def _submit(self, task: bytes, **place: object) -> Any:
+        return self._client.submit(remote.relay, self._job, task, pure=False, **place)
+
+    def _send(self, number: int, task: bytes) -> None:
+        future = self._submit(task)
+        self._futures[future] = number
+        future.add_done_callback(self._finished.put)
+
+    def _wait(self, seconds: float) -> tuple[int, bytes | None] | None:
+        try:
+            future = self._finished.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        return self._futures.pop(future), _reply(future)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _stop_work(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone
+            self._client.cancel(list(self._futures))
+            self._client.run(remote.end, self._job.id, on_error="ignore", callback_timeout=PATIENCE)
+
+
+def _describe(service: Service) -> remote.Job:
+    try:
+        pickled = cloudpickle.dumps(service)
+    except Exception as error:
+        raise WorkerError(
+            f"the code cannot be sent to a cluster ({error}): "
+            "define it at the top level of a module that the workers can import"
+        ) from error
+    seed = os.environ.get("PYTHONHASHSEED", "")
+    return remote.Job(
+        id=uuid.uuid4().hex,
+        python=remote.PYTHON,
+        service=pickled,
+        folder=os.getcwd(),
+        path=[os.path.abspath(entry) for entry in sys.path],
+        hash_seed=seed if seed.isdigit() else "0",
+    )
+
+
+def _connect(address: str) -> Any:
+    client: Any = distributed.Client
+    try:
+        return client(address, timeout=PATIENCE, set_as_default=False)
+    except Exception as error:
+        raise WorkerError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+
+
+def _reply(future: Any) -> bytes | None:
+    try:
+        reply: bytes | None = future.result()
+    except distributed.KilledWorker:
+        return None
+    except WorkerError:
+        raise
+    except Exception as error:
+        raise WorkerError(f"the cluster failed: {type(error).__name__}: {error}") from error
+    return reply
