@@ -4,7 +4,7 @@ import os
 
 from latchwork.report.explanation import Explanation, Line
 
-_COLUMN = 26
+_COLUMN = 20
 _MAX_INDENT = 60
 _MAX_SOURCE = 60
 _MAX_MESSAGE_LINES = 20
@@ -28,12 +28,13 @@ def _remark(line: Line) -> str:
 
 def _columns(steps: list[Line]) -> list[str]:
     lanes = list(dict.fromkeys(step.thread for step in steps))
-    width = max(min(_COLUMN, _MAX_INDENT // max(len(lanes) - 1, 1)), 4)
+    wanted = max(len(lane) + 2 for lane in lanes[:-1] or lanes)
+    width = max(min(max(wanted, _COLUMN), _MAX_INDENT // max(len(lanes) - 1, 1)), 9)
     rows = ["".join(f"{lane[: width - 1]:<{width}}" for lane in lanes[:-1]) + lanes[-1]]
     for step in steps:
         margin = f"{'|':<{width}}" * lanes.index(step.thread)
         if step.note:
-            place = f" before {_at(step)}" if step.file else ""
+            place = f", before {_at(step)}" if step.file else ""
             rows.append(f"{margin}-- {step.note}{place}")
         if step.action:
             rows.append(f"{margin}{_at(step)}  [{step.action}]")

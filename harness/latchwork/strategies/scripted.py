@@ -83,7 +83,7 @@ class Scripted(Strategy):
 
     def thread_ended(self, me: Strand) -> None:
         for party in self.parties.values():
-            if party.strand is me:
+            if party.strand is me and not me.execution.over:
                 party.ended = True
                 self._report(party)
 
