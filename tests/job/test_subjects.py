@@ -152,7 +152,7 @@ def test_a_thread_stopped_before_its_snapshot_leaves_a_well_formed_trace():
         raise RuntimeError("a crash elsewhere")
 
     assert run_script(direct, check=False).verdict == "failed"
-    assert [(found.kind, found.event) for found in subject.violations(recorder.trace())] == [
+    assert [(found.kind, found.event) for found in subject.role.violations(recorder.trace())] == [
         ("hang", 2)
     ]
 
@@ -246,6 +246,6 @@ def test_the_generator_rediscovers_each_stale_write_of_naive_in_four_calls(seed)
     assert sorted(trace[-1]["op"] for trace in traces) == ["complete", "fail", "preview"]
     for trace in traces:
         assert len(trace) <= 4
-        assert [(found.kind, found.event) for found in NAIVE.violations(trace)] == [
+        assert [(found.kind, found.event) for found in NAIVE.role.violations(trace)] == [
             ("stale-write", len(trace))
         ]

@@ -60,7 +60,7 @@ class Generated:
         bounds = {"examples": self.examples, "calls": _MOST_CALLS + 1, "seed": self.seed}
         # A case has room for one failure, so the trace that needs it goes first.
         shown.sort(key=lambda played: played.failure is None)
-        return subject.case(
+        return subject.role.case(
             self.name,
             kind=self.kind,
             verdict="fail" if failing else "pass",
@@ -129,7 +129,7 @@ class _Search:
         """The failure's kind, or else the operation of the first event that is wrong."""
         if played.failure:
             return str(played.failure["kind"])
-        wrong = [finding.event or 1 for finding in self.subject.violations(played.trace)]
+        wrong = [finding.event or 1 for finding in self.subject.role.violations(played.trace)]
         return str(played.trace[min(wrong) - 1]["op"]) if wrong else None
 
 

@@ -11,7 +11,7 @@ from latchwork.report.explanation import Explanation
 from .generated import Generated
 from .races import Race
 from .scripted import ChatScenario, Played, RealHang
-from .subject import Subject, Unusable
+from .subject import Role, Subject, Unusable
 
 Scenario = ChatScenario | Generated | Race
 
@@ -34,18 +34,20 @@ class Planned(NamedTuple):
 def plan_case(
     scenario: Scenario, subject: Subject, expect: Verdict | None, group: str | None = None
 ) -> Planned:
-    def give_up(played: Played) -> Case:
-        return subject.case(
-            scenario.name,
-            kind=scenario.kind,
-            verdict="fail",
-            search=None if scenario.kind == "scripted" else search_record("failed", 0, {}),
-            events=played.trace,
-            failure=played.failure,
-        )
-
+    give_up = partial(hung_case, subject.role, scenario.name, scenario.kind)
     run = partial(scenario.run, subject)
     return Planned(scenario.name, subject.name, run, expect, group, give_up)
+
+
+def hung_case(role: Role, scenario: str, kind: str, played: Played) -> Case:
+    return role.case(
+        scenario,
+        kind=kind,
+        verdict="fail",
+        search=None if kind == "scripted" else search_record("failed", 0, {}),
+        events=played.trace,
+        failure=played.failure,
+    )
 
 
 def run_plan(plan: Iterable[Planned]) -> Iterator[Case]:

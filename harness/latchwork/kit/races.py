@@ -3,22 +3,16 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-from latchwork import ReplayError, Violation, explore, replay, unobserved
-from latchwork.evidence import Case, Trace
-from latchwork.evidence.cases import failure_record, search_record
-from latchwork.report.explanation import Explanation
-from latchwork_audit import Finding
+from latchwork.evidence import Case
 
 from .bridge import perform_here
 from .recorder import Recorder
-from .scripted import Played, RealHang
+from .searching import Search
 from .steps import Step
 from .subject import Subject
 
-_STALL = 0.5
 _ARRIVAL = 0.006
 
 
@@ -36,42 +30,8 @@ class Race:
     def run(self, subject: Subject) -> Case:
         program = _Program(self, subject)
         function = program.with_tasks if subject.is_async else program.with_threads
-        result = explore(
-            function,
-            budget=None,
-            schedules=self.schedules,
-            seed=self.seed,
-            stall=_STALL,
-            check=False,
-        )
-        trace, failure = program.first_passed, None
-        if result.failure:
-            # A session with state that cannot be reset may not repeat itself; what it did stands.
-            with suppress(ReplayError):
-                replay(function, result.failure.token, check=False)
-            violated = result.failure.kind == "violation"
-            trace = program.last_violating if violated else program.recorder.trace()
-            # A control's trace says it all, and the default run must not depend on the interpreter.
-            if not (subject.control and violated):
-                failure = failure_record(result.failure.explanation)
-        elif not trace:
-            why = f"no schedule ran to its end: {result.reason}"
-            failure = failure_record(Explanation("deadlock", why))
-            raise RealHang(Played(program.recorder.trace(), failure))
-        bounds = {
-            "threads": len(self.racing),
-            "schedules": self.schedules,
-            "stall": _STALL,
-            "seed": self.seed,
-        }
-        return subject.case(
-            self.name,
-            kind=self.kind,
-            verdict="fail" if result.failure else "pass",
-            search=search_record(result.verdict, result.schedules, bounds, result.reason),
-            events=trace,
-            failure=failure,
-        )
+        size = {"threads": len(self.racing)}
+        return program.search.run(self.name, function, self.schedules, self.seed, size)
 
 
 class _Program:
@@ -79,12 +39,9 @@ class _Program:
 
     def __init__(self, race: Race, subject: Subject) -> None:
         self.race = race
-        self.subject = subject
         self.recorder = Recorder(subject)
         self._racers = [(f"racer-{number}", step) for number, step in enumerate(race.racing, 1)]
-        self.first_passed: Trace = []
-        self.last_violating: Trace = []
-        self._judged: dict[str, list[Finding]] = {}
+        self.search = Search(subject.role, self.recorder.trace)
 
     def with_threads(self) -> None:
         perform_here(self._run(self._race_threads))
@@ -99,8 +56,7 @@ class _Program:
         await race()
         for step in self.race.after:
             await self.recorder.call("main", step)
-        if violations := self._judge():
-            raise Violation(violations[0].message)
+        self.search.judge()
 
     async def _race_threads(self) -> None:
         threads = [
@@ -130,16 +86,3 @@ class _Program:
     async def _racing_task(self, name: str, step: Step, delay: float) -> None:
         await asyncio.sleep(delay)
         await self.recorder.call(name, step)
-
-    @unobserved
-    def _judge(self) -> list[Finding]:
-        """Many schedules leave the same trace, which is judged once."""
-        trace = self.recorder.trace()
-        key = repr(trace)
-        if key not in self._judged:
-            self._judged[key] = self.subject.violations(trace)
-        if self._judged[key]:
-            self.last_violating = trace
-        elif not self.first_passed:
-            self.first_passed = trace
-        return self._judged[key]

@@ -3,21 +3,20 @@
 from asyncio import CancelledError
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from functools import partial
 from types import CoroutineType
 from typing import Any
 
-from latchwork import boundary, unobserved
+from latchwork import unobserved
 from latchwork.evidence import Event, Trace
 from latchwork.evidence.cases import without_addresses
 from latchwork_chat import Result
 
+from .events import EventLog
 from .steps import SNAPSHOT, Step, begin
 from .subject import METHODS, Subject, Unusable
 
 # Not BaseException: that is how the scheduler ends a thread.
 _SUBJECT_ERRORS = (Exception, SystemExit, CancelledError)
-_NOT_YET_KNOWN = dict.fromkeys(("result", "value", "error", "call", "return", "seen", "state"))
 
 
 class Recorder:
@@ -32,6 +31,7 @@ class Recorder:
         self._awaits = subject.is_async
         self._not_on_class = [name for name in METHODS if not hasattr(subject.factory, name)]
         self._misfit: str | None = None
+        self._log = EventLog()
         self._reset()
 
     async def start(self) -> None:
@@ -58,19 +58,18 @@ class Recorder:
         """The events of an execution that is over. A call that did not return shows as hung."""
         if self._misfit:
             raise Unusable(self._misfit)
-        for event in {event["thread"]: event for event in self._events}.values():
+        for event in {event["thread"]: event for event in self._log.events}.values():
             if event["return"] and not event["seen"] and event["op"] != "snapshot":
-                self._called(event["thread"], SNAPSHOT, {})  # A failure stopped it just before.
-        return [{"n": n, **event} for n, event in enumerate(self._events, 1)]
+                self._log.add(event["thread"], SNAPSHOT, {})  # A failure stopped it just before.
+        return self._log.trace()
 
     def is_inside_session(self) -> bool:
         """Whether its constructor or one of its methods has not returned."""
-        return self._session is None or any(not event["return"] for event in self._events)
+        return self._session is None or any(not event["return"] for event in self._log.events)
 
     async def _attempt(self, thread: str, step: Step, arguments: tuple[object, ...]) -> Event:
         op = step.op
-        event: Event = {}
-        boundary("call", partial(self._called, thread, step, event))
+        event = self._log.calling(thread, step)
         try:
             returned = getattr(self._session, op)(*arguments)
             if self._is_awaited(op, returned):
@@ -82,19 +81,16 @@ class Recorder:
                 returned = _pairs(returned)
         except _SUBJECT_ERRORS as error:
             described = _describe(error)
-            boundary("return")
-            self._raised(event, described)
+            self._raised(self._log.returned(event), described)
         else:
-            boundary("return")
-            self._returned(event, returned)
+            self._returned(self._log.returned(event), returned)
         return event
 
     @unobserved
     def _reset(self) -> None:
         self._session: Any = None
         self._tickets: dict[str, object] = {}
-        self._events: Trace = []
-        self._position = 0
+        self._log.reset()
 
     @unobserved
     def _adopt(self, session: object, missing: list[str]) -> None:
@@ -124,19 +120,11 @@ class Recorder:
         return (self._tickets[step.request], *step.args.values())
 
     @unobserved
-    def _called(self, thread: str, step: Step, event: Event) -> None:
-        event.update(thread=thread, **step._asdict(), **_NOT_YET_KNOWN)
-        event["call"] = self._next_position()
-        self._events.append(event)
-
-    @unobserved
     def _raised(self, event: Event, error: dict[str, str]) -> None:
-        event["return"] = self._next_position()
         event["error"] = error
 
     @unobserved
     def _returned(self, event: Event, returned: object) -> None:
-        event["return"] = self._next_position()
         if event["op"] in ("snapshot", "context"):
             event["value"] = returned
         elif event["op"] != "begin":
@@ -148,16 +136,9 @@ class Recorder:
 
     @unobserved
     def _attach(self, snapshot: Event, event: Event) -> Any:
-        """Fold a snapshot that went well into the event before it."""
         if snapshot["error"] is None:
-            self._events.remove(snapshot)
-            event["seen"] = [snapshot["call"], snapshot["return"]]
-            event["state"] = snapshot["value"]
+            self._log.attach(snapshot, snapshot["value"], event)
         return event["state"]
-
-    def _next_position(self) -> int:
-        self._position += 1
-        return self._position
 
 
 def _word(returned: object) -> str | None:

@@ -48,8 +48,8 @@ class ChatScenario:
             failure = None  # A control is judged by its trace alone, not by a scenario's asserts.
         if not (trace or failure):
             raise Unusable("the scenario makes no call on the session")
-        verdict = "fail" if failure or subject.violations(trace) else "pass"
-        return subject.case(
+        verdict = "fail" if failure or subject.role.violations(trace) else "pass"
+        return subject.role.case(
             self.name, kind=self.kind, verdict=verdict, events=trace, failure=failure
         )
 

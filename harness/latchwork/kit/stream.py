@@ -21,13 +21,13 @@ class AnswerStream:
     def read_to(self, text: str) -> Step:
         if not text.startswith(self._reader.text):
             self._reader = StreamReader()  # Another text can only come from a new connection.
-        self._reader.feed(_chunk({"content": text.removeprefix(self._reader.text)}, None))
+        self._reader.feed(sse_chunk({"content": text.removeprefix(self._reader.text)}, None))
         return steps.preview(self._request, self._reader.text)
 
     @unobserved
     def read_all(self, answer: str) -> Step:
         self.read_to(answer)
-        self._reader.feed(_chunk({}, "stop") + b"data: [DONE]\n\n")
+        self._reader.feed(sse_chunk({}, "stop") + b"data: [DONE]\n\n")
         return self.end()
 
     @unobserved
@@ -40,6 +40,6 @@ class AnswerStream:
             return steps.fail(self._request)
 
 
-def _chunk(delta: dict[str, str], finish_reason: str | None) -> bytes:
+def sse_chunk(delta: dict[str, str], finish_reason: str | None) -> bytes:
     chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
     return f"data: {json.dumps(chunk)}\n\n".encode()

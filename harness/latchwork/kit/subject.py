@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from latchwork.evidence import Case, Trace
 from latchwork_audit import Finding, judge_case
@@ -15,6 +15,27 @@ LIMIT = 8
 
 class Unusable(Exception):
     """A subject or a scenario cannot be run as it is written. This is no finding."""
+
+
+class Role(NamedTuple):
+    """What the evidence knows of a subject of any kind."""
+
+    name: str
+    model: dict[str, Any]
+    control: bool = False
+
+    def violations(self, trace: Trace) -> list[Finding]:
+        """What the auditor finds wrong with a trace of this subject."""
+        case = self.case("trace", kind="scripted", verdict="pass", events=trace)
+        judgement = judge_case(case.to_json())
+        if judgement.verdict == "unknown":
+            raise Unusable(f"the auditor could not judge a trace of {self.name}")
+        return [finding._replace(scenario=None, subject=None) for finding in judgement.findings]
+
+    def case(self, scenario: str, **fields: Any) -> Case:
+        return Case(
+            scenario=scenario, subject=self.name, control=self.control, model=self.model, **fields
+        )
 
 
 @dataclass(frozen=True)
@@ -38,30 +59,16 @@ class Subject:
             pass  # A class that inherits a built-in constructor has no signature.
 
     @property
-    def model(self) -> dict[str, Any]:
+    def role(self) -> Role:
         limit = LIMIT if self.strict else None
-        return {
+        model = {
             "name": self.policy,
             "strict": self.strict,
             "results": self.results,
             "history_limit": limit,
             "id_window": limit,
         }
-
-    def violations(self, trace: Trace) -> list[Finding]:
-        """What the auditor finds wrong with a trace of this subject."""
-        case = Case(
-            scenario="trace",
-            subject="subject",
-            kind="scripted",
-            verdict="pass",
-            model=self.model,
-            events=trace,
-        )
-        judgement = judge_case(case.to_json())
-        if judgement.verdict == "unknown":
-            raise Unusable(f"the auditor could not judge a trace of {self.name}")
-        return [finding._replace(scenario=None, subject=None) for finding in judgement.findings]
+        return Role(self.name, model, self.control)
 
     @property
     def is_async(self) -> bool:
@@ -71,9 +78,4 @@ class Subject:
             or inspect.iscoroutinefunction(inspect.unwrap(method))
             for method in methods
             if method
-        )
-
-    def case(self, scenario: str, **fields: Any) -> Case:
-        return Case(
-            scenario=scenario, subject=self.name, control=self.control, model=self.model, **fields
         )
