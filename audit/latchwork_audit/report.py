@@ -56,6 +56,10 @@ def run_lines(audit: "Audit") -> Iterator[str]:
     sections = {
         "Caught in the controls, as they should be": having("caught"),
         "Proved by the harness's own claim, which traces cannot confirm": _proofs(audit),
+        "Not run, and so not compared with any baseline": (
+            printable(f"the group {each.group}: {each.reason}")
+            for each in audit.run.plan.omitted or []
+        ),
         "Intact but unaudited": having("unaudited"),
         "Undecided": having("undecided"),
         "Failing in the baseline too": having("known"),

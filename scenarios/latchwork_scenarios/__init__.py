@@ -1,6 +1,15 @@
 """The scenario catalogue, the built-in subjects, and the plan that puts them together."""
 
-from .catalogue import BUILT_IN, EXAMPLES, NAIVE, Effort, plan_catalogue, scenario_names
+from .catalogue import (
+    BUILT_IN,
+    EXAMPLES,
+    NAIVE,
+    Effort,
+    plan_catalogue,
+    plan_other_subjects,
+    scenario_names,
+)
+from .client import omitted_groups
 from .naive import NaiveSession
 
 __all__ = [
@@ -9,6 +18,8 @@ __all__ = [
     "NAIVE",
     "Effort",
     "NaiveSession",
+    "omitted_groups",
     "plan_catalogue",
+    "plan_other_subjects",
     "scenario_names",
 ]

@@ -12,7 +12,7 @@ from latchwork.kit.scripted import ChatScenario, scenarios_in
 from latchwork.kit.subject import Subject
 from latchwork_chat import SerialSession, TicketedSession, VersionedSession
 
-from . import contract, more, nine, policies, races
+from . import client, contract, more, nine, patterns, policies, races
 from .naive import NaiveSession
 
 EXAMPLES = 100
@@ -43,9 +43,17 @@ def plan_catalogue(subjects: Sequence[Subject], effort: Effort) -> Iterator[Plan
                 yield plan_case(scenario, subject, expect, group)
 
 
+def plan_other_subjects(effort: Effort) -> Iterator[Planned]:
+    """The groups that bring their own subjects, and so take no user's session."""
+    yield from patterns.plan_patterns()
+    if not client.omitted_groups():
+        yield from client.plan_client(effort.seed, effort.deep)
+
+
 def scenario_names() -> set[str]:
     """The names that a user's scenario may not take."""
-    return {planned.scenario for planned in plan_catalogue(BUILT_IN, Effort(deep=True))}
+    names = {planned.scenario for planned in plan_catalogue(BUILT_IN, Effort(deep=True))}
+    return names | {each.name for each in patterns.PATTERNS} | {each.name for each in client.RACES}
 
 
 def _groups(subject: Subject, effort: Effort) -> dict[str, Sequence[Scenario]]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..calls import InputError
 from ..checker import DEFAULT_LIMITS, Limits
+from .catalogue import SCENARIOS
 from .claims import check_case, check_plan
 from .findings import Finding
 from .folder import RESULTS, Run, check_hashes, check_sources, read_run
@@ -59,6 +60,7 @@ class Audit(NamedTuple):
             "verdict": self.verdict,
             "digest": self.run.digest,
             "problems": [problem.to_json() for problem in self.problems],
+            "omitted": [each.model_dump() for each in self.run.plan.omitted or []],
             "cases": [case.to_json() for case in self.cases],
         }
 
@@ -142,7 +144,10 @@ def _compare(audit: Audit, baseline: Audit) -> Audit:
         elif lost and audited.status in ("sound", "caught", "unaudited"):
             audited = audited._replace(status="regressed")
         cases.append(audited)
-    problems += [Finding("regression", "the case has vanished", *name) for name in before]
+    omitted = {each.group for each in audit.run.plan.omitted or []}
+    for scenario, subject in before:
+        if scenario not in SCENARIOS or SCENARIOS[scenario].group not in omitted:
+            problems.append(Finding("regression", "the case has vanished", scenario, subject))
     return Audit(audit.run, cases, problems, baseline.run.path)
 
 

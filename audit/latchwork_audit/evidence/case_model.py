@@ -1,7 +1,7 @@
 """What the evidence asks of a model, beyond what the checker does."""
 
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..calls import Call, InputError, Raised, freeze, show
@@ -14,6 +14,12 @@ CASE_MODELS = {
     "latest-wins": "chat:build",
     "first-commit-wins": "chat:build",
     "serial": "chat:build",
+    "abort-handle": "patterns:AbortHandle",
+    "set-up": "patterns:SetUp",
+    "conversations": "patterns:Conversations",
+    "tool-pairs": "patterns:ToolPairs",
+    "playback": "patterns:Playback",
+    "client": "client:Client",
 }
 """For each `model.name`, what makes a CaseModel from the case's `model` object."""
 
@@ -44,6 +50,19 @@ class CaseModel(Model):
     def diagnose(self, breaches: Sequence[Breach], trace: Sequence[Event]) -> Iterator[Finding]:
         """The findings for one trace. They are given their case's name afterwards."""
         return map(finding_for, breaches)
+
+
+def check_shape(
+    event: Event, arguments: Mapping[str, Sequence[str]], without_request: Container[str]
+) -> None:
+    """For a model whose `arguments`, named for each operation, are all strings."""
+    place, names = f"event {event.n}", arguments.get(event.op)
+    if names is None:
+        raise InputError(f"{place}: unknown operation {show(event.op)}")
+    if event.args.keys() != set(names) or set(map(type, event.args.values())) - {str}:
+        raise InputError(f"{place}: {event.op} takes the strings {show(names)}")
+    if (event.request is None) != (event.op in without_request):
+        raise InputError(f"{place}: {event.op} with the request {show(event.request)}")
 
 
 def finding_for(breach: Breach) -> Finding:

@@ -1,10 +1,11 @@
 """The auditor's own copy of the built-in scenarios, since a forger can edit the plan."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
+from .client import REACTIONS
 from .schema import Event
 
 _SCRIPTED = {
@@ -57,6 +58,33 @@ _SCRIPTED = {
         policy-new-fails: begin A, begin B, fail B, context A, complete A
     """,
 }
+_PATTERNS = {
+    ("stop-send-late-finally", "abort-handle"): (
+        "send A, stop, send B, answer A, stop, answer B, send C, answer C"
+    ),
+    ("clear-during-set-up", "set-up"): (
+        "send A, clear, set-up A, answer A, send B, set-up B, answer B"
+    ),
+    ("switch-then-late-answer", "conversations"): (
+        "send A, switch to=second, send B, answer A, answer B"
+    ),
+    ("stop-during-tool-call", "tool-pairs"): (
+        "send A, tool-call A, stop, tool-result A, send B, tool-call B, tool-result B"
+    ),
+    ("interrupt-then-refill", "playback"): (
+        "send A, piece A, interrupt, piece A text=late-A, send B, piece B, play"
+    ),
+}
+_CLIENT = {
+    "client-timeout-last-chunk": ["start A"],
+    "client-cancel-retry": ["start A", "cancel A"],
+    "client-cancel-completion": ["start A", "cancel A"],
+    "client-two-calls": ["start A", "start B"],
+}
+_CLIENT_MODELS = {
+    "async-client": {"name": "client", "attempts": 2, "after_cancel": 0},
+    "client": {"name": "client", "attempts": 2, "after_cancel": 1},
+}
 _NAIVE_PASSES = ("normal", "truncation", "clear-empties-history")
 _CALLBACKS = ("preview", "complete", "fail")
 _RACERS = {
@@ -81,8 +109,10 @@ class Scenario(NamedTuple):
     kind: str
     phases: list[list[Step]] | None
     """The steps of one phase may overlap. None if any calls will do."""
-    naive: str | None
+    control: str | None
     """The verdict that the control should get."""
+    subjects: Mapping[str, Mapping[str, object]] | None = None
+    """Its own subjects, each with its model. None if it is for any chat session."""
 
 
 def _step(text: str, thread: str | None = None) -> Step:
@@ -139,15 +169,40 @@ def _scenarios() -> Iterator[tuple[str, Scenario]]:
         yield f"stale-{old}-{new}", Scenario("stale-pairs", "explored", phases, "fail")
 
 
-SCENARIOS = dict(_scenarios())
+def _pattern_step(text: str) -> Step:
+    op, *words = text.split()
+    args = dict(word.partition("=")[::2] for word in words if "=" in word)
+    if len(args) == len(words):
+        return Step("user", op, None, args)
+    usual = {} if op == "send" else {"text": f"{op}-{words[0]}"}
+    return Step(f"task-{words[0]}", op, words[0], usual | args)
 
 
-def departure(phases: list[list[Step]], trace: Sequence[Event], may_end_early: bool) -> str:
+def _client_step(text: str) -> Step:
+    op, request = text.split()
+    return Step("canceller" if op == "cancel" else f"caller-{request}", op, request, {})
+
+
+def _scenarios_with_own_subjects() -> Iterator[tuple[str, Scenario]]:
+    for (name, model), steps in _PATTERNS.items():
+        phases = [[_pattern_step(text)] for text in steps.split(",")]
+        subjects = {subject: {"name": model} for subject in ("unguarded", "guarded")}
+        yield name, Scenario("patterns", "scripted", phases, "fail", subjects)
+    for name, racers in _CLIENT.items():
+        phases = [list(map(_client_step, racers)), [Step("main", "end", None, {})]]
+        yield name, Scenario("client", "explored", phases, None, _CLIENT_MODELS)
+
+
+SCENARIOS = dict([*_scenarios(), *_scenarios_with_own_subjects()])
+
+
+def departure(scenario: Scenario, trace: Sequence[Event], may_end_early: bool) -> str:
     """Where a trace leaves its scenario, or the empty string."""
-    events = [event for event in trace if event.op != "snapshot"]
+    unscripted = REACTIONS if scenario.group == "client" else ["snapshot"]
+    events = [event for event in trace if event.op not in unscripted]
     refused = {e.request for e in events if e.op == "begin" and e.result != "STARTED"}
     free_at: float = 0
-    for phase in phases:
+    for phase in scenario.phases or []:
         steps = [step for step in phase if step.op == "begin" or step.request not in refused]
         now, events = events[: len(steps)], events[len(steps) :]
         for event in now:

@@ -9,7 +9,7 @@ from pydantic import Field
 from ..calls import ANY, Call, FrozenDict, InputError, Raised, show
 from ..models.chat import WORDS, Chat, State
 from ..models.chat_history import History
-from .case_model import Breach, CaseModel, finding_for
+from .case_model import Breach, CaseModel, check_shape, finding_for
 from .findings import Finding
 from .schema import ClosedShape, Event, Inconsistent, parse
 
@@ -73,13 +73,7 @@ class ChatEvents(CaseModel):
         labels = set()
         for event in trace:
             place = f"event {event.n}"
-            names = _ARGUMENTS.get(event.op)
-            if names is None:
-                raise InputError(f"{place}: unknown operation {show(event.op)}")
-            if event.args.keys() != set(names) or set(map(type, event.args.values())) - {str}:
-                raise InputError(f"{place}: {event.op} takes the strings {show(names)}")
-            if (event.request is None) != (event.op in _WITHOUT_REQUEST):
-                raise InputError(f"{place}: {event.op} with the request {show(event.request)}")
+            check_shape(event, _ARGUMENTS, _WITHOUT_REQUEST)
             if event.state is not None:
                 parse(Snapshot, event.state, f"{place}, state")
             if problem := _inconsistency(event, trace) or (

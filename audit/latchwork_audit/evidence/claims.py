@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ..checker import Limits
+from .case_model import CaseModel, load_case_model
 from .catalogue import SCENARIOS, departure
 from .chat import Naive
 from .findings import Finding
+from .patterns import Pattern
 from .replay import Judgement, judge
 from .schema import Case, Plan, PlannedSubject
 
@@ -25,6 +27,9 @@ _REQUIRED_GROUPS = {
     "serial": {"policies"},
 }
 _KNOWN_GROUPS = {scenario.group for scenario in SCENARIOS.values()}
+_SESSION_GROUPS = {scenario.group for scenario in SCENARIOS.values() if not scenario.subjects}
+_CONTROLS = {"naive": _SESSION_GROUPS, "unguarded": {"patterns"}}
+"""Each control, with the groups that need it."""
 
 
 def check_plan(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
@@ -43,21 +48,27 @@ def check_plan(plan: Plan, cases: Sequence[Case]) -> Iterator[Finding]:
         by_subject.setdefault(case.subject, []).append(case)
     if sorted(subject.name for subject in plan.subjects) != sorted(by_subject):
         yield Finding("forgery", "the plan does not name each subject of the cases once")
-    catalogued = {s.name for s in plan.subjects if _KNOWN_GROUPS.intersection(s.groups)}
-    if catalogued and "naive" not in catalogued:
-        yield Finding("forgery", "the plan lacks the control, naive")
+    for control, groups in _CONTROLS.items():
+        catalogued = {s.name for s in plan.subjects if groups.intersection(s.groups)}
+        if catalogued and control not in catalogued:
+            yield Finding("forgery", f"the plan lacks the control, {control}")
+    for omitted in plan.omitted or []:
+        if omitted.group in _KNOWN_GROUPS - {"client"}:
+            yield Finding("forgery", f"the group {omitted.group} may not be omitted")
+        elif any(omitted.group in subject.groups for subject in plan.subjects):
+            yield Finding("forgery", f"the group {omitted.group} is both planned and omitted")
     for subject in plan.subjects:
         for problem in _subject_problems(subject, by_subject.get(subject.name, [])):
             yield Finding("forgery", f"the subject {subject.name} {problem}")
 
 
 def _subject_problems(subject: PlannedSubject, cases: Sequence[Case]) -> Iterator[str]:
-    if subject.groups and any(
+    if set(subject.groups) - {"patterns"} and any(
         (c.model, c.control) != (cases[0].model, cases[0].control) for c in cases
     ):
         yield "does not have one model and one value of control"
     groups = _KNOWN_GROUPS.intersection(subject.groups)
-    if groups:
+    if groups & _SESSION_GROUPS:
         strict = any(case.model and case.model.get("strict") for case in cases)
         required = _BASIC | _REQUIRED_GROUPS.get(subject.name, set())
         for group in sorted(required.union(["contract"] if strict else []) - groups):
@@ -87,20 +98,38 @@ def check_case(
         yield "its schedule is not the one that its events show"
     yield from _search_problems(case)
     yield from _role_problems(case, expect)
-    if case.subject == "naive" and case.model == _reserved_model("naive"):
-        exact = judge(case, limits, Naive())
+    if table := _exact_table(case):
+        exact = judge(case, limits, table)
         for finding in exact.findings[:1]:
             place = f"event {finding.event}: " if finding.event else ""
-            yield f"this is not what naive does: {place}{finding.message}"
+            yield f"this is not what {case.subject} does: {place}{finding.message}"
     if scenario := SCENARIOS.get(case.scenario):
-        if case.kind != scenario.kind or (case.model or {}).get("name") not in _POLICIES.values():
-            yield f"this scenario is {scenario.kind} and has a chat model"
+        if case.kind != scenario.kind:
+            yield f"this scenario is {scenario.kind}"
+        if not scenario.subjects and (case.model or {}).get("name") not in _POLICIES.values():
+            yield "this scenario has a chat model"
+        if scenario.subjects and (
+            case.subject not in scenario.subjects
+            or case.model != scenario.subjects[case.subject]
+            or case.control != (case.subject in _CONTROLS)
+        ):
+            yield "its subject, its model or its being a control is not this scenario's"
         for number, trace in enumerate(case.traces if scenario.phases else []):
             faults = {f.kind for f in judgement.findings if f.trace in (number, None)}
             may_end_early = bool(faults & {"hang", "error", "failure"})
-            if problem := departure(scenario.phases or [], trace, may_end_early):
+            if problem := departure(scenario, trace, may_end_early):
                 which = f"other trace {number}" if number else "the trace"
                 yield f"{which} is not the scenario's: {problem}"
+
+
+def _exact_table(case: Case) -> CaseModel | None:
+    """What a control really does. A forged trace of it would break its model just as well."""
+    if case.subject == "naive" and case.model == _reserved_model("naive"):
+        return Naive()
+    if case.subject == "unguarded" and case.model:
+        model = load_case_model(case.model)
+        return type(model)(case.model, faulty=True) if isinstance(model, Pattern) else None
+    return None
 
 
 def _schedule(case: Case) -> list[str]:
@@ -128,10 +157,10 @@ def _role_problems(case: Case, expect: str | None) -> Iterator[str]:
     scenario = SCENARIOS.get(case.scenario)
     if not case.control and expect != "pass":
         yield "the plan must expect a real subject to pass"
-    elif case.control and scenario and scenario.naive and expect != scenario.naive:
+    elif case.control and scenario and scenario.control and expect != scenario.control:
         # A search may be too small to be sure of catching the control.
         if expect or case.kind == "scripted":
-            yield f"the plan must expect the control to {scenario.naive}"
+            yield f"the plan must expect the control to {scenario.control}"
 
 
 def _reserved_model(subject: str) -> dict[str, object]:

@@ -126,8 +126,14 @@ class PlannedCase(Shape):
         return self.scenario, self.subject
 
 
+class Omitted(Shape):
+    group: Name
+    reason: str
+
+
 class Plan(Shape):
     subjects: list[PlannedSubject]
+    omitted: list[Omitted] | None = None
     cases: Annotated[list[PlannedCase], Field(min_length=1)]
 
 

@@ -19,7 +19,16 @@ from latchwork.kit.scripted import ChatScenario, scenarios_in
 from latchwork.kit.subject import Subject, Unusable
 from latchwork.parallel.ahead import ahead
 from latchwork.report.text import printable
-from latchwork_scenarios import BUILT_IN, EXAMPLES, NAIVE, Effort, plan_catalogue, scenario_names
+from latchwork_scenarios import (
+    BUILT_IN,
+    EXAMPLES,
+    NAIVE,
+    Effort,
+    omitted_groups,
+    plan_catalogue,
+    plan_other_subjects,
+    scenario_names,
+)
 
 from .run_output import print_results, with_progress
 from .targets import UnusableInput, describe, load_file, load_target
@@ -74,7 +83,9 @@ _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, 
     metavar="S",
     help="The seed of every search.",
 )
-@click.option("--deep", is_flag=True, help="Also search races of three calls.")
+@click.option(
+    "--deep", is_flag=True, help="Also search races of three calls, and the client in depth."
+)
 @worker_options
 def command(
     out: Path | None,
@@ -90,7 +101,7 @@ def command(
 ) -> None:
     """Force and search the interleavings of chat sessions, and write the evidence.
 
-    Exits 0 if every real subject passes and the control `naive` is caught where it should be,
+    Exits 0 if every real subject passes and the controls are caught where they should be,
     1 if not, and 2 if the input is unusable.
 
     \b
@@ -109,9 +120,13 @@ def command(
         plan: list[Planned] = []
         if own or not files:
             plan += plan_catalogue(subjects, Effort(generate, seed, deep))
+        omitted: dict[str, str] = {}
+        if not (own or files):
+            plan += plan_other_subjects(Effort(generate, seed, deep))
+            omitted = omitted_groups()
         plan += _plan_own_scenarios(files, subjects)
         cases = _run(plan, workers, cluster)
-        written = _write(out, plan, cases, own)
+        written = _write(out, plan, cases, own, omitted)
     except (EvidenceError, WorkerError) as error:
         raise UnusableInput(printable(str(error))) from error
     except Unusable as error:
@@ -120,7 +135,7 @@ def command(
     except KeyboardInterrupt:
         click.echo("Interrupted, with no verdict.", err=True)
         sys.exit(130)
-    print_results(plan, cases, written)
+    print_results(plan, cases, written, omitted)
     sys.exit(0 if all(map(Planned.is_met_by, plan, cases)) else 1)
 
 
@@ -168,7 +183,11 @@ def _run_case(run: Callable[[], Case], scratch: str) -> Case:
 
 
 def _write(
-    out: Path, plan: Sequence[Planned], cases: Sequence[Case], own: Sequence[Subject]
+    out: Path,
+    plan: Sequence[Planned],
+    cases: Sequence[Case],
+    own: Sequence[Subject],
+    omitted: dict[str, str],
 ) -> Written:
     groups: dict[str, list[str]] = {}
     for subject, group in dict.fromkeys((planned.subject, planned.group) for planned in plan):
@@ -178,6 +197,7 @@ def _write(
         out,
         cases,
         groups=groups,
+        omitted=omitted,
         expected={(planned.scenario, planned.subject): planned.expect for planned in plan},
         installed={subject.factory.__module__.partition(".")[0] for subject in own}
         - sys.stdlib_module_names,

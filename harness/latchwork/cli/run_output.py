@@ -28,6 +28,8 @@ _TITLES = {
     "pairs": "Races of two calls",
     "stale-pairs": "Races of A against B",
     "triples": "Races of three calls",
+    "patterns": "Async patterns",
+    "client": "The streaming client",
     None: "Your scenarios",
 }
 
@@ -57,7 +59,9 @@ def with_progress(plan: Sequence[Planned]) -> Generator[Planned, None, None]:
             yield planned
 
 
-def print_results(plan: Sequence[Planned], cases: Sequence[Case], written: Written) -> None:
+def print_results(
+    plan: Sequence[Planned], cases: Sequence[Case], written: Written, omitted: Mapping[str, str]
+) -> None:
     # A pipe has no width to wrap at.
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 1000)
     ran = list(zip(plan, cases, strict=True))
@@ -80,6 +84,8 @@ def print_results(plan: Sequence[Planned], cases: Sequence[Case], written: Writt
         click.echo()
     for subject in dict.fromkeys(case.subject for case in cases):
         click.echo(_summary([case for case in cases if case.subject == subject]))
+    for group, reason in omitted.items():
+        click.echo(f"The group {group} was not run: {reason}")
     click.echo(f"\nEvidence: {printable(str(written.folder))}\nDigest:   {written.digest}")
     click.echo(f"Audit it: {printable(written.audit_command())}")
 
@@ -142,4 +148,6 @@ def _summary(cases: Sequence[Case]) -> str:
 
 
 def _within(search: Mapping[str, Any]) -> str:
-    return "{threads} racing calls, stalls up to {stall} s".format_map(search["bounds"])
+    bounds = search["bounds"]
+    racing = f"{bounds['threads']} racing calls" if "threads" in bounds else "each scenario"
+    return f"{racing}, stalls up to {bounds['stall']} s"

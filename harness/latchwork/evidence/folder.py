@@ -56,15 +56,16 @@ def write_run(
     groups: Mapping[str, Sequence[str]] | None = None,
     expected: Mapping[tuple[str, str], Verdict | None] | None = None,
     installed: Collection[str] = (),
+    omitted: Mapping[str, str] | None = None,
 ) -> Written:
     """Write `cases` as a new run.
 
     `groups` gives the catalogue groups of each subject that has some, and `expected` the verdict
     that a control should get, by scenario and subject. `installed` names installed packages that
-    are under test, and so count as sources.
+    are under test, and so count as sources. `omitted` says why a group could not be run.
     """
     files = {
-        "plan.json": _encode(_plan(cases, groups or {}, expected or {})),
+        "plan.json": _encode(_plan(cases, groups or {}, expected or {}, omitted or {})),
         "results.json": _encode({"format": FORMAT, "cases": [case.to_json() for case in cases]}),
     }
     try:
@@ -81,6 +82,7 @@ def _plan(
     cases: Sequence[Case],
     groups: Mapping[str, Sequence[str]],
     expected: Mapping[tuple[str, str], Verdict | None],
+    omitted: Mapping[str, str],
 ) -> dict[str, Any]:
     if not cases:
         raise EvidenceError("there is no case to write")
@@ -95,6 +97,7 @@ def _plan(
     return {
         "format": FORMAT,
         "subjects": [{"name": name, "groups": list(groups.get(name, ()))} for name in subjects],
+        "omitted": [{"group": group, "reason": reason} for group, reason in omitted.items()],
         "cases": list(entries.values()),
     }
 

@@ -80,6 +80,7 @@ def _about(audit: Audit, options: Mapping[str, Any]) -> dict[str, Any]:
         "expected digest": options.get("expect_digest") or "none given",
         "sources": "not compared" if options.get("archived") else "compared",
         **({"baseline": str(audit.baseline)} if audit.baseline else {}),
+        **{f"{each.group} not run": each.reason for each in audit.run.plan.omitted or []},
         **{key: manifest[key] for key in _PROVENANCE if manifest.get(key)},
     }
 
