@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 
 from latchwork import outcomes
 from latchwork.explorer import _check_function
+from latchwork.lazy_draws import repeating_draws
 from latchwork.memory.sharing import SHARING
 from latchwork.result import Result
 from latchwork.scheduler.execution import Execution
 from latchwork.search import failures
 from latchwork.search.searcher import Searcher
 from latchwork.search.session import Session
-from latchwork.strategies.drawn import Drawn
+from latchwork.strategies.drawn import Drawn, Turn
 
 _MOST_RUNS = 10
 _SECONDS = 10.0
@@ -24,18 +25,18 @@ _STALL = 0.5
 
 @dataclass(frozen=True)
 class Schedule:
-    """Each pair says: at the choice with this number, take this one of the other ways."""
+    """The usual schedule, but for these turns."""
 
-    departures: Sequence[tuple[int, int]] = ()
+    turns: Sequence[Turn] = ()
 
     def __repr__(self) -> str:
-        return f"Schedule({list(self.departures)})"
+        return f"Schedule({list(self.turns)})"
 
     def run(self, fn: Callable[[], Any], check: bool = True) -> Result:
         """Run `fn`, a `def` or `async def` that takes no arguments, under this schedule."""
         __tracebackhide__ = True
         _check_function(fn)
-        with Session(fn, _STALL) as session:
+        with repeating_draws(), Session(fn, _STALL) as session:
             session.deadline = time.monotonic() + _SECONDS
             result = self._follow(session)
         error = result.failure.exception if result.failure else None
@@ -56,7 +57,7 @@ class Schedule:
         SHARING.watch_all()
         searcher = Searcher(session, on_end)
         while session.executions < _MOST_RUNS and not session.timed_out:
-            searcher.run(Drawn(self.departures))
+            searcher.run(Drawn(self.turns))
             count = session.executions
             if searcher.failed is not None and witness.failure is not None:
                 failure = failures.report(session, searcher.failed, witness.failure, _SECONDS)
@@ -70,6 +71,6 @@ class Schedule:
 def schedules() -> st.SearchStrategy[Schedule]:
     """A Hypothesis strategy for schedules. They shrink towards the usual one."""
     # Most programs have few choices, and some have many.
-    choices = st.one_of([st.sampled_from(range(most)) for most in (8, 16, 128)])
-    departures = st.tuples(choices, st.sampled_from(range(12)))
-    return st.lists(departures).map(Schedule)
+    choices = st.one_of([st.sampled_from(range(most)) for most in (4, 16, 128)])
+    threads = st.just(0) | st.sampled_from(range(1, 4)) | st.sampled_from(range(1, 17))
+    return st.lists(st.tuples(threads, choices, st.sampled_from(range(12)))).map(Schedule)

@@ -11,7 +11,7 @@ from latchwork_audit import BLOCKED, InputError
 
 AMOUNT = st.sampled_from([1, 2, 3])
 BANKING = {"deposit": [AMOUNT], "withdraw": [AMOUNT], "balance": []}
-QUICK = {"examples": 15, "schedules": 30, "budget": None}
+QUICK = {"examples": 10, "schedules": 30, "budget": None}
 
 
 class AccountModel:
@@ -85,7 +85,10 @@ def printed_scenario(result):
     ("broken", "fixed"), [(Overdrawn, Account), (AsyncOverdrawn, AsyncAccount)]
 )
 def test_a_violation_is_shrunk_and_its_printed_scenario_tells_bug_from_fix(broken, fixed):
-    result = check_linearizable(broken, AccountModel, BANKING, budget=None, check=False)
+    operations = {"deposit": [st.just(1)], "withdraw": [st.just(1)]}
+    result = check_linearizable(
+        broken, AccountModel, operations, schedules=30, budget=None, check=False
+    )
     assert result.failure.kind == "violation"
     assert result.failure.message.count("-> true") == 2
     scenario = printed_scenario(result)

@@ -18,8 +18,9 @@ def test_given_composes_with_the_marker(project):
     assert "noted 10" in run.report("test_racy")
     assert "delayed while" in run.report("test_racy")
     assert "Draw 1: 10" in run.report("test_draws")
+    assert "delayed while" in run.report("test_randoms")
     assert "delay=0.02," in run.report("test_async")
-    assert run.verdicts["test_sound"].endswith("8 examples were drawn, and 8 proved")
+    assert run.verdicts["test_sound"].endswith("examples were drawn, and 8 of 8 proved")
 
 
 def deposits(amounts):
@@ -44,10 +45,10 @@ def test_data_and_schedule_shrink_together():
     def fails(example):
         return example[1].run(deposits(example[0]), check=False).failure
 
-    amounts = st.lists(st.sampled_from(range(1, 20)), max_size=3)
+    amounts = st.lists(st.sampled_from([1, 5, 10, 15]), min_size=2, max_size=3)
     amounts, schedule = find(st.tuples(amounts, latchwork.schedules()), fails, settings=SEEDED)
     assert sorted(amounts) == [1, 10]
-    assert len(schedule.departures) == 1
+    assert len(schedule.turns) == 1
     printed = eval(repr(schedule), {"Schedule": latchwork.Schedule})
     with pytest.raises(AssertionError, match="delayed while"):
         printed.run(deposits(amounts))

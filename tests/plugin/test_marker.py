@@ -25,7 +25,8 @@ def test_plain_pytest_fails_the_racy_and_proves_the_sound(basics):
 def test_a_failure_shows_the_assertion_the_schedule_and_its_output_alone(basics):
     report = basics.report("test_racy")
     assert "E       assert 1 == 2" in report
-    assert "delayed while Thread-2 (add) runs before counting.py:11" in report
+    assert "delayed while Thread-2 (add) runs" in report
+    assert "counting.py:11  self.count += 1" in report
     assert report.partition("Captured stdout")[2].splitlines()[1:] == ["counted 1"]
     assert "pytest_plugin" not in report
     assert "a stall of" in basics.report("test_async_racy")
@@ -34,15 +35,20 @@ def test_a_failure_shows_the_assertion_the_schedule_and_its_output_alone(basics)
 @pytest.mark.parametrize("name", ["test_racy", "test_async_racy"])
 def test_the_printed_command_replays(basics, shared_project, name):
     command = shlex.split(basics.report(name).partition("Replay:\n")[2].splitlines()[0])
+    # A search with no stalls and one schedule finds neither failure.
+    shared_project.write("pyproject.toml", "tool.latchwork = {schedules = 1, stall = 0}")
     replayed = shared_project.pytest(*command[1:], "-pno:cacheprovider")
-    assert replayed.verdicts == {name: "failed after 1 schedule"}
+    (shared_project.folder / "pyproject.toml").unlink()
+    assert replayed.outcomes == {name: "FAILED"}
 
 
 def test_a_failure_is_tried_first_until_it_is_fixed(project):
     arguments = "basics.py::test_racy", "--latchwork-seed=3"
-    assert project.pytest(*arguments).verdicts != {"test_racy": "failed after 1 schedule"}
+    assert project.pytest(*arguments).outcomes == {"test_racy": "FAILED"}
+    project.write("pyproject.toml", "tool.latchwork.schedules = 1")  # too few to find it again
     again = project.pytest(*arguments)
-    assert again.verdicts == {"test_racy": "failed after 1 schedule"}
+    (project.folder / "pyproject.toml").unlink()
+    assert again.outcomes == {"test_racy": "FAILED"}
     assert "failed last time too" in again.text
 
     source = (project.folder / "basics.py").read_text()
@@ -81,7 +87,7 @@ def test_skips_and_expected_failures_keep_their_meaning(endings):
     expected = {"test_xfails", "test_marked_xfail", "test_marks_itself", "Case::test_expected"}
     assert endings.having("XFAIL") == expected
     assert not any(name.endswith("_skips") for name in [*endings.outcomes, *endings.verdicts])
-    assert "3 skipped" in endings.text
+    assert f"{3 + (pytest.version_tuple < (9,))} skipped" in endings.text
     assert endings.verdicts["test_a_skip_is_no_proof"].startswith("sampled")
 
 

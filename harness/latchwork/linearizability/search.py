@@ -130,7 +130,7 @@ def _draw_and_shrink(
         simplest = find(drawn, fails, random=random.Random(seed), settings=limits)
     except NoSuchExample:
         partly = [result for result in results.values() if result.verdict != "proved"]
-        reason = f"{len(results)} scenarios were drawn, and {len(results) - len(partly)} proved"
+        reason = f"scenarios were drawn, and {len(results) - len(partly)} of {len(results)} proved"
         if partly:
             reason += f"; in another, {partly[0].reason}"
         return Result("sampled", schedules, reason=reason)

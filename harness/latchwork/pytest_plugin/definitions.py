@@ -4,7 +4,7 @@ What the plugin needs from the private side of pytest's fixtures is in this modu
 """
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,7 @@ from latchwork.scheduler.strand import unobserved
 Definition = Any  # pytest's FixtureDef
 
 
-def is_async(definition: Definition) -> bool:
-    function = definition.func
+def is_async(function: Callable[..., object]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
 
 
@@ -64,7 +63,8 @@ class Definitions:
     def kept_async_fixture(self) -> str | None:
         names = self.item.fixturenames
         nearest = (definition for name in names for definition in self._overrides(name)[:1])
-        return next((d.argname for d in nearest if d.scope != "function" and is_async(d)), None)
+        kept = (definition for definition in nearest if definition.scope != "function")
+        return next((d.argname for d in kept if is_async(inspect.unwrap(d.func))), None)
 
     def set_up_kept(self) -> None:
         for name in self.item.fixturenames:

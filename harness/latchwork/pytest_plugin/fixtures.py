@@ -59,7 +59,7 @@ class Fixtures:
         function = definition.func
         if isinstance(function, MethodType) and isinstance(self.instance, type(function.__self__)):
             function = MethodType(function.__func__, self.instance)
-        if is_async(definition):
+        if is_async(function):
             return self.loop().set_up(function(**arguments), self.finalizers)
         made = function(**arguments)
         if is_built_in(definition, "record_property"):

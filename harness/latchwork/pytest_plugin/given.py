@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
 from hypothesis.reporting import current_reporter, with_reporter
 
-from latchwork.scheduler.strand import Strand, current, unobserved
+from latchwork.lazy_draws import repeating_draws
+from latchwork.scheduler.strand import current, unobserved
 
 from .definitions import Definitions
 from .program import Program
@@ -44,10 +44,9 @@ def explore_examples(definitions: Definitions, search: Search) -> None:
     @functools.wraps(original)
     def explore_example(*args: Any, **kwargs: Any) -> None:
         __tracebackhide__ = True
-        draws = {k: _Draws(v) for k, v in kwargs.items() if isinstance(v, st.DataObject)}
-        program = Program(definitions, original, args, kwargs | draws)
-        with _relaying_notes() as notes:
-            program.on_start += [notes.clear, *(data.rewind for data in draws.values())]
+        program = Program(definitions, original, args, kwargs)
+        with repeating_draws(), _relaying_notes() as notes:
+            program.on_start.append(notes.clear)
             search.run(program)
 
     test.hypothesis.inner_test = explore_example
@@ -78,36 +77,3 @@ class _Fixture:
 
     def __repr__(self) -> str:
         return self._name
-
-
-class _Draws:
-    """Stands in for `st.data()`: each draw is made once, and repeated in the other schedules."""
-
-    def __init__(self, data: st.DataObject) -> None:
-        self._data = data
-        self._made: dict[tuple[int, str], tuple[Any, BaseException | None]] = {}
-        self._count = 0
-
-    def rewind(self) -> None:
-        self._count = 0
-
-    def draw(self, strategy: st.SearchStrategy[Any], label: Any = None) -> Any:
-        request = functools.partial(self._draw_once, strategy, label)
-        me: Strand | None = current()
-        if me is not None and me.number:
-            raise RuntimeError("data.draw() works only on the test's own thread")
-        # Hypothesis keeps its state with the thread that runs it.
-        value, error = request() if me is None else me.execution.ask_supervisor(me, request)
-        if error is not None:
-            raise error
-        return value
-
-    def _draw_once(self, strategy: st.SearchStrategy[Any], label: Any) -> tuple[Any, Any]:
-        self._count += 1
-        key = self._count, repr(strategy)
-        if key not in self._made:
-            try:
-                self._made[key] = self._data.draw(strategy, label=label), None
-            except BaseException as error:
-                self._made[key] = None, error
-        return self._made[key]

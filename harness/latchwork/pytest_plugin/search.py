@@ -13,15 +13,13 @@ from typing import NoReturn
 import pytest
 
 from latchwork import outcomes
-from latchwork.errors import ReplayError
+from latchwork.errors import NestedRunError, ReplayError
 from latchwork.explorer import explore, replay
 from latchwork.result import Failure, Result
 from latchwork.scheduler import frames
 
 from .options import Options
 from .program import Program
-
-_NESTED = "cannot be started inside another"
 
 
 class Search:
@@ -46,7 +44,7 @@ class Search:
         if not self._has_examples:
             return self.passed[0]
         proved = sum(result.verdict == "proved" for result in self.passed)
-        reason = f"{len(self.passed)} examples were drawn, and {proved} proved"
+        reason = f"examples were drawn, and {proved} of {len(self.passed)} proved"
         return Result("sampled", sum(result.schedules for result in self.passed), reason=reason)
 
     def gap(self) -> str:
@@ -68,7 +66,7 @@ class Search:
         error = result.failure.exception if result.failure else None
         if error is not None and outcomes.steers(error):
             raise _without_machinery(error)
-        if type(error) is RuntimeError and _NESTED in str(error):
+        if isinstance(error, NestedRunError):
             self.not_explored = "it starts a search of its own"
             program.run_as_usual()
         elif result.failure is not None:

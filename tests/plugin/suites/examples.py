@@ -43,6 +43,13 @@ def test_draws(data):
 
 
 @FEW
+@given(st.randoms())
+def test_randoms(counter, random):
+    twice(counter.add if random.randint(0, 3) else counter.add_safely)
+    assert counter.count == 2
+
+
+@FEW
 @given(st.sampled_from([20, 0.02]))
 async def test_async(counter, delay):
     await asyncio.gather(counter.add_after(0.01), counter.add_after(delay))
