@@ -1,7 +1,6 @@
 """The chat policies as evidence records them: on ownership, on the exact table, and `naive`."""
 
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
@@ -11,6 +10,7 @@ from ..models.chat import WORDS, Chat, State
 from ..models.chat_history import History
 from .case_model import Breach, CaseModel, check_shape, finding_for
 from .findings import Finding
+from .ledger import EMPTY, Ledger
 from .schema import ClosedShape, Event, Inconsistent, parse
 
 _ARGUMENTS = {
@@ -38,8 +38,9 @@ class Snapshot(ClosedShape):
 
 class Session(NamedTuple):
     chat: State
-    ids: tuple[str, ...] = ()
-    """The id window, or every id so far when the window is the subject's own business."""
+    ids: Ledger = EMPTY
+    """Every id so far, when the window is the subject's own business."""
+    window: tuple[str, ...] = ()
     author: str | None = None
 
 
@@ -51,7 +52,7 @@ def build(model: dict[str, Any]) -> "Ownership":
 
 
 class _Policy(Chat):
-    remembered = sys.maxsize
+    """Remembers every request that ended, so that any stale write can name its revoker."""
 
     def __init__(self, settings: Settings) -> None:
         self.begin_revokes = settings.name == "latest-wins"
@@ -65,18 +66,29 @@ class _Policy(Chat):
     def expect(self, word: str, call: Call) -> Any:
         return word if self.results else ANY
 
+    def ended_by(self, state: State, ticket: Any) -> Call | None:
+        cause: Call | None = state.ended.get(ticket)
+        return cause
+
+    def _end(self, state: State, requests: Any, call: Call) -> Any:
+        ended = state.ended
+        for ticket, _ in requests:
+            ended = ended.plus(ticket, call)
+        return ended
+
 
 class ChatEvents(CaseModel):
     """The shapes that all chat cases share."""
 
     def validate(self, trace: Sequence[Event]) -> None:
         labels = set()
+        next_ops = _next_ops(trace)
         for event in trace:
             place = f"event {event.n}"
             check_shape(event, _ARGUMENTS, _WITHOUT_REQUEST)
             if event.state is not None:
                 parse(Snapshot, event.state, f"{place}, state")
-            if problem := _inconsistency(event, trace) or (
+            if problem := _inconsistency(event, next_ops.get(event.n)) or (
                 event.op == "begin" and event.request in labels and "repeats a label"
             ):
                 raise Inconsistent(f"{place} {problem}")
@@ -94,7 +106,18 @@ def _label(begin: Call) -> Any:
     return begin.args[2 if len(begin.args) == 3 else 0]
 
 
-def _inconsistency(event: Event, trace: Sequence[Event]) -> str:
+def _next_ops(trace: Sequence[Event]) -> dict[int, str]:
+    """By event number, what the same thread did next."""
+    latest: dict[str, int] = {}
+    next_ops = {}
+    for event in trace:
+        if event.thread in latest:
+            next_ops[latest[event.thread]] = event.op
+        latest[event.thread] = event.n
+    return next_ops
+
+
+def _inconsistency(event: Event, next_op: str | None) -> str:
     if event.returned is None:
         return ""
     if event.op == "snapshot":
@@ -104,8 +127,7 @@ def _inconsistency(event: Event, trace: Sequence[Event]) -> str:
     if event.op == "begin" and not event.error and event.result not in ("STARTED", "DUPLICATE"):
         return f"is a begin with the result {show(event.result)}"
     if event.state is None:
-        following = (later.op for later in trace[event.n :] if later.thread == event.thread)
-        return "" if next(following, None) == "snapshot" else "has no state"
+        return "" if next_op == "snapshot" else "has no state"
     return ""
 
 
@@ -115,14 +137,14 @@ class Ownership(ChatEvents):
         self.policy = _Policy(settings)
 
     def init(self) -> Any:
-        return Session(State())
+        return Session(State(ended=EMPTY))
 
     def step(self, state: Session, call: Call) -> tuple[Any, Any]:
         chat, expected = self.policy.step(state.chat, call)
         ids = state.ids
         if call.op == "begin":
-            if call.args[0] and call.args[0] not in ids:
-                expected, ids = "STARTED", (*ids, call.args[0])
+            if call.args[0] and not ids.get(call.args[0]):
+                expected, ids = "STARTED", ids.plus(call.args[0], True)
         elif call.op in ("cancel", "clear"):
             expected = self.policy.expect("INVALIDATED", call)
         return Session(chat, ids), expected
@@ -141,33 +163,52 @@ class Ownership(ChatEvents):
     def diagnose(self, breaches: Sequence[Breach], trace: Sequence[Event]) -> Iterator[Finding]:
         """One finding an event: a wrong word and the wrong state after it are one stale write."""
         findings: dict[int | None, Finding] = {}
+        races = _races(trace, {breach.event.n for breach in breaches})
+        by_call = {event.call: event for event in trace}
         for breach in breaches:
-            finding = self._stale_write(breach, trace) or finding_for(breach)
+            finding = self._stale_write(breach, races[breach.event.n], by_call) or finding_for(
+                breach
+            )
             if finding.event not in findings or finding.overwritten or finding.kind == "error":
                 findings[finding.event] = finding
         return iter(findings.values())
 
-    def _stale_write(self, breach: Breach, trace: Sequence[Event]) -> Finding | None:
+    def _stale_write(
+        self, breach: Breach, race: Sequence[Event], by_call: Mapping[Any, Event]
+    ) -> Finding | None:
         call = breach.call
         if isinstance(call.result, Raised):
             return None
         for state in breach.states:
             wrong = self.policy.differences(state.chat, call) if call.op == "snapshot" else {}
             changes = {key: {"before": wrong[key], "after": call.result[key]} for key in wrong}
-            for event in _suspects(breach, trace, changes):
+            for event in _suspects(breach.event, race, changes):
                 if self.policy.place_of(state.chat, event.request) is not None:
                     continue
                 cause = self.policy.ended_by(state.chat, event.request)
-                revoker = next((e for e in trace if cause and e.call == cause.start), None)
+                revoker = by_call.get(cause.start) if cause else None
                 if revoker is not event and (changes or event.result in WORDS.values()):
                     return _stale_finding(event, revoker, changes)._replace(witness=breach.witness)
         return None
 
 
-def _suspects(breach: Breach, trace: Sequence[Event], changes: dict[str, Any]) -> list[Event]:
+def _races(trace: Sequence[Event], wanted: Container[int]) -> dict[int, list[Event]]:
+    """For each wanted event number, the events that overlap it, and itself."""
+    races: dict[int, list[Event]] = {}
+    open_now: list[Event] = []
+    for event in trace:
+        open_now = [other for other in open_now if event.call < other.ended]
+        for other in open_now:
+            if other.n in wanted:
+                races[other.n].append(event)
+        open_now.append(event)
+        if event.n in wanted:
+            races[event.n] = list(open_now)
+    return races
+
+
+def _suspects(event: Event, race: Sequence[Event], changes: dict[str, Any]) -> list[Event]:
     """The callbacks to blame: the event itself, or in a race those whose marks are showing."""
-    event = breach.event
-    race = [e for e in trace if e.call < event.ended and event.call < e.ended]
     if len(race) > 1 and changes:
         texts = {changes["preview"]["after"]} if "preview" in changes else set()
         if history := changes.get("history"):
@@ -200,22 +241,22 @@ class Strict(Ownership):
     """The exact table: nothing that ownership leaves free is free here."""
 
     def init(self) -> Any:
-        return Session(State(preview="", loading=False))
+        return Session(State(preview="", loading=False, ended=EMPTY))
 
     def step(self, state: Session, call: Call) -> tuple[Any, Any]:
-        before, ids, author = state
+        before, _, window, author = state
         policy, op = self.policy, call.op
         if op == "begin":
             if not call.args[0]:
                 return state, Raised("ValueError")
-            if call.args[0] in ids:
+            if call.args[0] in window:
                 return state, "DUPLICATE"
-            ids = _last((*ids, call.args[0]), self.settings.id_window)
+            window = _last((*window, call.args[0]), self.settings.id_window)
         chat, expected = policy.step(before, call)
         if op == "context" and type(expected) is tuple:
             return state, before.history.pairs
         if op == "snapshot" or (chat is before and op != "begin"):
-            return Session(chat, ids, author), expected
+            return Session(chat, EMPTY, window, author), expected
         if op not in WORDS:
             expected = "STARTED" if op == "begin" else policy.expect("INVALIDATED", call)
         if op == "preview":
@@ -226,7 +267,7 @@ class Strict(Ownership):
             preview, author = "", None
         history = History.seen(_last(chat.history.pairs, self.settings.history_limit))
         chat = State(chat.live, preview, bool(chat.live), history, chat.ended)
-        return Session(chat, ids, author), expected
+        return Session(chat, EMPTY, window, author), expected
 
     def _keeps_preview(self, state: Session, call: Call) -> bool:
         if call.op == "fail" and self.policy.commit_revokes:
@@ -246,20 +287,24 @@ def _last(items: tuple[Any, ...], count: int | None) -> tuple[Any, ...]:
 class Naive(ChatEvents):
     """What the control really does. Its traces break ownership, but they must keep this."""
 
+    def describe(self, state: Any) -> Any:
+        return state[:3]
+
     def init(self) -> Any:
-        return "", False, (), ()
+        return "", False, (), EMPTY
 
     def step(self, state: Any, call: Call) -> tuple[Any, Any]:
         preview, loading, history, questions = state
         if call.op == "snapshot":
             return state, FrozenDict(preview=preview, loading=loading, history=history)
         if call.op == "begin":
-            return ("", True, history, (*questions, (_label(call), call.args[1]))), "STARTED"
+            return ("", True, history, questions.plus(_label(call), call.args[1])), "STARTED"
         if call.op == "preview":
             return (call.args[1], loading, history, questions), "ACCEPTED"
         if call.op == "complete":
             # Another session's ticket carries a question that the trace does not show.
-            history += ((dict(questions).get(call.args[0], "question-A"), call.args[1]),)
+            question = questions.get(call.args[0])
+            history += (("question-A" if question is None else question, call.args[1]),)
         if call.op == "context":
             return state, ANY
         history = () if call.op == "clear" else history

@@ -21,7 +21,7 @@ class State(NamedTuple):
     loading: bool | None = None
     """Like the preview, None while it may be anything."""
     history: History = _NO_HISTORY
-    ended: tuple[tuple[Any, Call], ...] = ()
+    ended: Any = ()
     """Recent tickets, each with the call that spent or revoked it. For explanations alone."""
 
 
@@ -115,7 +115,7 @@ class Chat(Model):
                 leaving, staying = live, ()
         return _state((staying, None, None, history, self._end(state, leaving, call)))
 
-    def _end(self, state: State, requests: Any, call: Call) -> tuple[tuple[Any, Call], ...]:
+    def _end(self, state: State, requests: Any, call: Call) -> Any:
         ended = state.ended
         for ticket, _ in requests:
             ended = (*ended[1 - self.remembered :], (ticket, call))
