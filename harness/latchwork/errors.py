@@ -34,3 +34,7 @@ class ScriptError(Exception):
         self.latch = latch
         self.stuck = stuck
         self.stack = stack or []
+
+
+class NestedRunError(RuntimeError):
+    """A search or script was started by code that is itself under test."""

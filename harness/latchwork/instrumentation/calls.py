@@ -220,3 +220,13 @@ def _allocate(owner: Any, cls: type, /, *args: Any, **kwargs: Any) -> Any:
     obj = owner.__new__(cls, *args, **kwargs)
     identity.bear_instance(current(), obj)
     return obj
+
+
+def is_new_from_c(obj: object) -> bool:
+    """Whether an object whose `__init__` no hook saw called, as in `map(Point, rows)`, is new."""
+    kind = discovery.meet(type(obj))
+    if kind.family is not OBJECT or type(class_attribute(kind.cls, "__new__")) is staticmethod:
+        return False
+    if kind.finalised:
+        DEATHS_MATTER.set()
+    return kind.namespace(obj) == {}

@@ -39,10 +39,15 @@ def _mark_ready(code: CodeType) -> CodeType:
 
 
 def rewritten(code: CodeType) -> CodeType:
-    from latchwork.instrumentation.rewriter import rewrite  # its hooks lead back to this module
+    from latchwork.instrumentation.rewriter import (  # its hooks lead back to this module
+        MARK,
+        rewrite,
+    )
 
     if id(code) in READY:
         return code
+    if code.co_consts and code.co_consts[-1] is MARK:
+        return _mark_ready(code)  # a copy of rewritten code, as `types.coroutine` makes
     key = code, code.co_filename
     if key not in _rewritten:
         _rewritten[key] = _mark_ready(rewrite(code, rewritten))
@@ -198,7 +203,7 @@ def caught_unprepared(me: Strand, frame: FrameType) -> None:
         ):
             _mark_ready(code)
             return
-        if me.execution.redo and code in tripped:
+        if call_unobserved(rewritten, code) is code or (me.execution.redo and code in tripped):
             return
         if _prepare_owners(code) and me.heap.undoable:
             me.execution.redo = True
@@ -280,4 +285,5 @@ def caught_running(me: Strand, code: CodeType) -> None:
     """A generator or coroutine is about to be resumed, and its code is not the rewritten one."""
     module = "asyncio." + code.co_filename.rpartition(os.sep)[2].removesuffix(".py")
     if not _needs_no_rewriting(code, module if frames.is_stdlib(code.co_filename) else ""):
-        note_unobservable(me, code)
+        if call_unobserved(rewritten, code) is not code:
+            note_unobservable(me, code)

@@ -163,7 +163,11 @@ class Footprint:
         base = dict if kind.family is DICT else kind.native
         if not depth or (self.reach.small_only and base.__len__(obj) > SMALL):
             return
-        items = [*dict.keys(obj), *dict.values(obj)] if base is dict else list(base.__iter__(obj))
+        if base is dict:
+            items = [*dict.keys(obj), *dict.values(obj)]
+        else:
+            # An iterator's private tuple may have empty slots, which only the collector skips.
+            items = gc.get_referents(obj) if type(obj) is tuple else list(base.__iter__(obj))
         types = set(map(type, items)) - ATOMS
         if depth == 1:
             for cls in types:

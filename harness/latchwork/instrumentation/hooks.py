@@ -317,8 +317,12 @@ def born(obj: object) -> None:
 
 def initialising(obj: object) -> None:
     me = here.strand
-    if me is not None and type(obj) is me.constructing:
+    if me is None:
+        return
+    if type(obj) is me.constructing:
         me.constructing = None
+        identity.bear_instance(me, obj)
+    elif id(obj) not in me.names and calls.is_new_from_c(obj):
         identity.bear_instance(me, obj)
 
 
@@ -435,6 +439,8 @@ def call_unpacked(site: Site, reads: Site) -> Hook:
         if me is None:
             return callee
         if type(args) is not tuple:
+            if type(args) in (int, float, type(None)):
+                return callee  # so that the interpreter's own error names it
             perform(me, reads, footprint.TOP, (args,))
         function = callee.__func__ if type(callee) is MethodType else callee
         if type(function) is FunctionType:

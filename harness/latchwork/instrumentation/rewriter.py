@@ -29,6 +29,7 @@ from latchwork.scheduler import frames, spinning
 from latchwork.scheduler.step import Site
 
 NEWEST_PYTHON = (3, 15)
+MARK = object()  # the last constant of all rewritten code
 _VERSION = sys.version_info[:2]
 _NULL_ON_TOP = _VERSION >= (3, 13)  # of the callable, where it used to lie below
 _ITERATOR_SLOTS = 2 if _VERSION >= (3, 15) else 1
@@ -96,7 +97,7 @@ class _Rewriter:
             self.keep(instruction)
             if reachable:
                 self.after(instruction)
-        return encode(self.code, self.output, self.constants, self.extra_stack)
+        return encode(self.code, self.output, [*self.constants, MARK], self.extra_stack)
 
     # What goes where
 

@@ -115,7 +115,8 @@ def see_order(me: Strand, container: Any, name: int) -> None:
         heap.order_seen.add(name)
         if type(container) is set and len(container) > 1 and not heap.unstable_set:
             if any(map(_hashes_by_chance, set(map(type, container)))):
-                heap.unstable_set = frames.place(sys._getframe())
+                place = frames.place(sys._getframe())
+                heap.unstable_set = None if frames.is_tooling(place) else place
 
 
 def _hashes_by_chance(cls: type) -> bool:

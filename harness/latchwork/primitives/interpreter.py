@@ -52,6 +52,11 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     "_strptime._strptime",
     "copyreg._slotnames",
     "sysconfig.get_config_vars",
+    *(
+        f"platform.{name}"
+        for name in ("platform", "uname", "processor", "architecture", "libc_ver")
+    ),
+    "platform._Processor.get",
     "tempfile._RandomNameSequence.__next__",
     "tempfile._gettempdir",
     "subprocess.Popen._wait",  # it polls a real process, so it needs real time
@@ -76,7 +81,11 @@ def _run_source(run: Callable[..., Any], mode: str) -> Callable[..., Any]:
             flags = caller.f_code.co_flags & _FUTURE_ANNOTATIONS
             source = builtins.compile(source, "<string>", mode, flags, dont_inherit=True)
         if globals is None:
-            globals, locals = caller.f_globals, caller.f_locals if locals is None else locals
+            globals = caller.f_globals
+            if locals is None:
+                # From Python 3.13 a function's locals write through, but `exec` gets a copy.
+                is_proxy = type(caller.f_locals).__name__ == "FrameLocalsProxy"
+                locals = dict(caller.f_locals) if is_proxy else caller.f_locals
         return run(call_unobserved(discovery.rewritten, source), globals, locals, **options)
 
     return model

@@ -47,16 +47,23 @@ def _edges_near(events: Sequence[Event], lane: str, index: int, count: int) -> l
 
 
 def _candidates(events: Sequence[Event], program: str) -> Iterator[list[Move]]:
-    """Each holds one thread or task at the edge of a function while another runs to its end."""
+    """Each holds threads or tasks at the edges of functions while another runs on."""
     delays = [(at, e) for at, e in enumerate(events) if e.action == "preempted"]
-    if len(delays) == 1:
-        at, delay = delays[0]
+    if 0 < len(delays) <= 3:  # earlier ones often only get the last thread going
+        at, delay = delays[-1]
         first, second = _party(delay.lane, program), _party(delay.successor, program)
         for edge in _edges_near(events, delay.lane, at, 6):
             yield [("run", first, _latch(events, 0, edge)), ("run", second, None)]
             yield [("run", first, _latch(events, 0, edge)), _OTHERS_RUN]
         yield [("hold", first, None), ("run", second, None)]
         yield [("hold", first, None), _OTHERS_RUN]
+        edges = [_edges_near(events, delay.lane, at, 2) for at, delay in delays]
+        for chosen in itertools.product(*edges) if len(delays) > 1 else ():
+            stops: list[Move] = [
+                ("run", _party(events[edge].lane, program), _latch(events, 0, edge))
+                for edge in chosen
+            ]
+            yield [*stops, ("run", second, None)]
     elif not delays:
         lanes = list(dict.fromkeys(event.lane for event in events if event.action == "resume"))
         for edge, event in reversed(list(enumerate(events))):

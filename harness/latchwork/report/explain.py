@@ -29,6 +29,9 @@ _SHOWN = {
     "get": "gets",
     "try to get": "tries to get",
     "resume": "resumes",
+    "wait": "waits",
+    "notify": "notifies",
+    "look at a thread": "asks if it is alive",
     "take a permit": "acquires",
 }
 _WAITS = {
@@ -171,8 +174,9 @@ def _lines(events: Sequence[Event]) -> Iterator[Line]:
         elif event.step is not None:
             note = _stall(event)
         alone = alone and (event.lane == first_lane or event.action != "access") and not note
-        if event.action == "access" and not alone:
-            done = [_describe_access(*a) for a in event.accesses if a[:2] in contested]
+        if event.action == "access":
+            shown = [a for a in event.accesses if not alone or event.step is not None or not a[2]]
+            done = [_describe_access(*access) for access in shown if access[:2] in contested]
         elif event.action in _SHOWN and event.place is not None:
             timed_out = event.step is not None and event.step.before in event.step.closed
             done = ["times out" if timed_out and event.action != "sleep" else _SHOWN[event.action]]
@@ -197,7 +201,8 @@ def _abridged(lines: list[Line]) -> list[Line]:
 
     def rank(index: int) -> int:
         touches_data = any(word in lines[index].action for word in ("reads", "writes", "changes"))
-        return min(abs(index - mark) for mark in marks) * (1 if touches_data else 4)
+        distance = min(abs(index - mark) for mark in marks) * (1 if touches_data else 4)
+        return distance * (100 if frames.is_tooling(lines[index].file) else 1)
 
     kept = sorted(sorted(range(len(lines)), key=rank)[:MAX_STEPS])
     return [lines[index] for index in kept]

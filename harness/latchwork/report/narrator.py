@@ -53,6 +53,24 @@ def _accessed_by_user() -> bool:
     return frame is not None and not frames.is_machinery(frame.f_code.co_filename)
 
 
+def _as_the_user_sees_it(action: str) -> str:
+    """The locks inside a queue, a pool or a condition's `wait` are not the user's."""
+    frame, called = sys._getframe(), ""
+    while frame.f_back is not None and frames.is_machinery(frame.f_code.co_filename):
+        if not frames.is_engine(frame.f_code.co_filename):
+            called = frame.f_code.co_qualname
+        frame = frame.f_back
+    if action not in ("acquire", "release", "try to acquire") or not called:
+        return action
+    method = called.rpartition(".")[2]
+    if action == "release" and called.startswith("Condition.") and method != "__exit__":
+        return "notify" if "notify" in method else "wait"
+    is_own_use = action == ("acquire" if method in ("__enter__", "acquire") else "release")
+    return (
+        action if is_own_use and method in ("__enter__", "__exit__", "acquire", "release") else ""
+    )
+
+
 class Narrator(Replay):
     records_everything = True
     follows_functions = True
@@ -87,7 +105,7 @@ class Narrator(Replay):
             self._arrivals[me] = Event(
                 lane_of(me),
                 _place(sys._getframe()),
-                step.action,
+                _as_the_user_sees_it(step.action),
                 step.accesses if shown else (),
                 step,
             )
@@ -104,7 +122,7 @@ class Narrator(Replay):
         if arrival is not None:
             self._add(arrival)
             gate = chosen.pending.gate
-            if "acquire" in arrival.action and not gate.value:
+            if "acquire" in chosen.pending.action and not gate.value:
                 self.acquired_at[gate] = arrival.place
         return chosen
 

@@ -85,7 +85,7 @@ class Execution:
         self.seed = 0
         self.reorder = False
         self.exact_waits = False  # see primitives/conditions.py
-        self.unnamed_threads = 0
+        self.unnamed_threads = self.unnamed_pools = 0
         self.left_waiting: Sequence[Step] = ()
         self.slices_left = math.inf  # see `spinning.end_slice`
         self.after_jump = False  # the next step follows everything, since time has passed

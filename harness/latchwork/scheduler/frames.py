@@ -47,6 +47,11 @@ def is_machinery(filename: str) -> bool:
     return filename.startswith(OWN_FOLDER) or filename.startswith(_MODELLED)
 
 
+def is_tooling(filename: str) -> bool:
+    """Under test like any code, but seldom what a reader is looking for."""
+    return is_stdlib(filename) or f"{os.sep}_pytest{os.sep}" in filename
+
+
 def user_frame(frame: FrameType | None) -> FrameType | None:
     while frame is not None and is_machinery(frame.f_code.co_filename):
         frame = frame.f_back
@@ -68,6 +73,8 @@ def summarise(entries: list[tuple[FrameType, int]]) -> list[traceback.FrameSumma
         traceback.FrameSummary(code.co_filename, line, code.co_qualname, lookup_line=False)
         for frame, line in entries
         if not is_machinery((code := frame.f_code).co_filename)
+        and "__unittest" not in frame.f_globals
+        and "__tracebackhide__" not in code.co_varnames
     ]
 
 

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from traceback import FrameSummary
 from types import FrameType
 
@@ -47,10 +48,12 @@ class Supervisor:
             if now > self.deadline or now - since > (PATIENCE / 5 if is_suspect else PATIENCE):
                 self.blocked = running, frames.stack(execution.frame_of(running))
                 place = frames.place(execution.frame_of(running))
-                execution.outside |= now - since > 10 * _POLL
+                reason = (execution.outside and execution.gap) or "the budget ran out"
+                if now - since > 10 * _POLL:
+                    execution.outside = True
+                    reason = f"the thread {running.name!r} is blocked outside the model at {place}"
                 self.timed_out = not execution.outside
-                reason = f"a thread is blocked outside the model at {place}"
-                _interrupt(execution, reason if execution.outside else "the budget ran out")
+                _interrupt(execution, reason)
                 return False
         return True
 
@@ -91,3 +94,8 @@ def _force(execution: Execution, strand: Strand) -> None:
     if not execution.done.acquire(timeout=_GRACE):
         strand.carrier.lost = True
         threading._active.pop(strand.carrier.ident, None)  # type: ignore[attr-defined]
+        # Python 3.11 spins in traced code while such an exception is pending, until one is taken.
+        with suppress(Abort):
+            raise_in(ctypes.c_ulong(threading.get_ident()), ctypes.py_object(Abort))
+            for _ in range(1000):
+                pass

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from latchwork.errors import NestedRunError
 from latchwork.instrumentation import discovery, footprint, rewriter
 from latchwork.memory import identity
 from latchwork.memory.sharing import SHARING
@@ -28,7 +29,7 @@ _one_at_a_time = threading.Lock()
 def take_over(on_ctrl_c: Callable[[], None]) -> ExitStack:
     """Closing the result leaves the process as it was."""
     if here.strand is not None:
-        raise RuntimeError("a search or script cannot be started inside another")
+        raise NestedRunError("a search or script cannot be started inside another")
     if sys.version_info[:2] > rewriter.NEWEST_PYTHON:
         raise RuntimeError("this release of Latchwork does not know this Python's bytecode")
     with ExitStack() as cleanup:
