@@ -1,0 +1,1 @@
+"""Code behaves under the scheduler as it does on the interpreter alone."""
