@@ -18,7 +18,8 @@ class WorkerError(ValueError):
 class ScriptError(Exception):
     """A script cannot be followed.
 
-    `stuck` tells a thread that is blocked or spinning from one that ended or never existed.
+    `stuck` tells a thread that is blocked or spinning from one that ended or never existed, and
+    `timed_out` one that was given up on in real time.
     """
 
     def __init__(
@@ -28,11 +29,13 @@ class ScriptError(Exception):
         latch: str | None = None,
         stuck: bool = False,
         stack: list[FrameSummary] | None = None,
+        timed_out: bool = False,
     ) -> None:
         super().__init__(message)
         self.thread = thread
         self.latch = latch
         self.stuck = stuck
+        self.timed_out = timed_out
         self.stack = stack or []
 
 

@@ -43,7 +43,7 @@ def poll_for_ever_bug():
         time.sleep(0.1)
 
 
-def spin_on_is_alive_quiet():
+def spin_on_is_alive_ok():
     thread = started(Box().add)
     while thread.is_alive():
         pass
@@ -56,7 +56,7 @@ def spin_on_future_quiet():
             pass
 
 
-def spin_under_lock_quiet():
+def spin_under_lock_ok():
     box = Box()
     started(box.add_locked)
     while True:
@@ -65,7 +65,7 @@ def spin_under_lock_quiet():
                 break
 
 
-def spin_lock_quiet():
+def spin_lock_ok():
     box = Box()
 
     def add():
@@ -100,7 +100,7 @@ def bounded_spin_gives_up_bug():
     raise AssertionError
 
 
-def peterson_quiet():
+def peterson_ok():
     wants, turn, box = [False, False], Box(), Box()
 
     def enter(me):
@@ -324,3 +324,52 @@ def stress_test_bug():
     started(scan)
     time.sleep(1)
     stop.set()
+
+
+def published_late(wait):
+    box = Box()
+    box.data = 0
+
+    def publish():
+        time.sleep(1)
+        box.value = 1
+        box.data = 1
+
+    started(publish)
+    while not box.value:
+        wait()
+    assert box.data
+
+
+def spin_across_a_long_sleep_bug():
+    """The passes before the sleep ends change nothing, yet cannot be left out."""
+    published_late(int)
+
+
+def poll_across_a_long_sleep_bug():
+    published_late(lambda: time.sleep(0.01))
+
+
+def poll_with_short_sleep_ok():
+    box = Box()
+    started(box.add)
+    while not box.value:
+        time.sleep(0.01)
+
+
+def spinner_is_seen_holding_its_lock_bug():
+    lock, box = threading.Lock(), Box()
+
+    def spin():
+        while True:
+            with lock:
+                if box.value:
+                    return
+
+    def finish():
+        time.sleep(1)
+        assert lock.acquire(blocking=False)
+        box.value = 1
+        lock.release()
+
+    together(spin, finish)

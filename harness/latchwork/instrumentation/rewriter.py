@@ -87,11 +87,18 @@ class _Rewriter:
         self.key = zlib.crc32(code.co_code, zlib.crc32(ascii((identity, self.variables)).encode()))
 
     def run(self) -> CodeType:
+        loop_heads = {
+            jump.target.index
+            for jump in self.instructions
+            if jump.target and "BACKWARD" in jump.name and "NO_INTERRUPT" not in jump.name
+        }
         for index, instruction in enumerate(self.instructions):
             self.index, self.position = index, instruction.position
             if self.index in self.labels:
                 self.output.append(self.labels[self.index])
             reachable = self.index in self.shapes
+            if reachable and index in loop_heads:
+                self.loop_head(instruction)
             if reachable:
                 self.before(instruction)
             self.keep(instruction)
@@ -165,8 +172,6 @@ class _Rewriter:
             self.call(instruction)
         elif name in _TRUTH_TESTS and self.previous_name() not in _GIVES_BOOL:
             self.unless_atoms(hooks.truth(self.site()), (1,))
-        if "BACKWARD" in name and name != "JUMP_BACKWARD_NO_INTERRUPT":
-            self.back_edge(instruction)
 
     def keep(self, instruction: Instruction) -> None:
         if not loads_method(instruction):
@@ -256,13 +261,12 @@ class _Rewriter:
         self.hook(hook, _ITERATOR_SLOTS)
         self.output.append(skip)
 
-    def back_edge(self, instruction: Instruction) -> None:
-        assert instruction.target is not None
-        head = instruction.target.index
-        if self.instructions[head].name in ("FOR_ITER", "END_SEND"):
+    def loop_head(self, instruction: Instruction) -> None:
+        head = self.index
+        if instruction.name in ("FOR_ITER", "END_SEND"):
             return
         # A generator's or an `async for` loop's progress is its partner's, which cannot be seen.
-        can_spin = self.instructions[head].name != "GET_ANEXT" and not (
+        can_spin = instruction.name != "GET_ANEXT" and not (
             self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
         )
         self.hook(hooks.loop(self.shapes[head][0], can_spin))

@@ -16,8 +16,6 @@ from .chat import Chat
 from .recorder import Recorder
 from .subject import Subject, Unusable
 
-_REAL_TIME_RAN_OUT = "still running or blocked"
-
 
 class Played(NamedTuple):
     trace: Trace
@@ -118,7 +116,7 @@ def play(function: Callable[[Chat], object], subject: Subject) -> Played:
         if not (error.stuck and recorder.is_inside_session()):
             raise Unusable(str(error)) from None
         played = Played(recorder.trace(), _hang(error))
-        if _REAL_TIME_RAN_OUT in str(error):
+        if error.timed_out:
             raise RealHang(played) from None
         return played
     if mistakes:

@@ -226,6 +226,7 @@ class Execution:
             step = chosen.pending
             step.thread = chosen.key
             step.number = chosen.number
+            step.futile = chosen.futile_until == clock.horizon
             step.before = step.gate.value
             step.now = clock.now
             step.horizon = clock.horizon
@@ -326,4 +327,5 @@ class Execution:
         for strand in waiting:
             step = strand.pending
             step.thread, step.number, step.before = strand.key, strand.number, step.gate.value
+            step.futile = strand.futile_until == self.clock.horizon
         return [strand.pending for strand in waiting]

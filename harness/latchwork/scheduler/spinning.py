@@ -12,12 +12,12 @@ from typing import Any
 from latchwork.memory.heap import Flag
 from latchwork.memory.journal import Journal, same
 from latchwork.scheduler.clock import SECOND
-from latchwork.scheduler.step import FOREVER, Step
+from latchwork.scheduler.step import CLOCK, FOREVER, Step
 from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand, here
 from latchwork.scheduler.turns import spins_in_vain
 
 PASSES_TO_LIVELOCK = 20
-SPINS = "a thread spins while it waits, so its schedules have no end"
+SPINS = "a thread spins until the clock reaches some time, which can take any number of passes"
 
 
 class Probe:
@@ -31,6 +31,7 @@ class Probe:
         self.first_step = len(me.execution.steps)
         self.looks = me.execution.clock.looks
         self.time = me.execution.clock.peek()
+        self.horizon = me.execution.clock.horizon
         self.lock_depth = _lock_depth(me)
         self.children = me.children
         self.changed = False
@@ -89,7 +90,7 @@ def end_slice(me: Strand) -> None:
 
 
 def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
-    """Called at the end of a pass, when a probe is due or open."""
+    """Called at the start of a pass, when a probe is due or open."""
     probe = me.probe
     if me.execution.over:
         return
@@ -113,7 +114,7 @@ def _give_up(me: Strand) -> None:
     me.probe_interval = FIRST_PROBE if me.streak else min(me.probe_interval * 5 // 4 + 1, 997)
     me.until_probe = me.probe_interval
     me.probe = None
-    me.streak = 0
+    me.streak, me.futile_until = 0, -1
     if not any(strand.probe for strand in me.execution.live):
         PROBING.clear()
 
@@ -165,10 +166,26 @@ def _wait(me: Strand, probe: Probe) -> None:
         if any(not strand.daemon for strand in execution.live):
             execution.hang("livelock", me)
         execution.end(me, hand_back=True)
+    me.futile_until = clock.horizon if _could_be_left_out(me, probe) else -1
     if not slept:
-        execution.gap = SPINS
+        if clock.looks != probe.looks:
+            execution.gap = SPINS
         me.parked = True
         execution.step(me, Step("spin", deadline=alarm))
+
+
+def _could_be_left_out(me: Strand, probe: Probe) -> bool:
+    """Whether the execution would be the same without the pass that has just changed nothing."""
+    clock = me.execution.clock
+    if me.loop is not None or clock.looks != probe.looks or clock.horizon != probe.horizon:
+        return False  # it let time pass that no stall could have
+    steps = me.execution.steps[probe.first_step :]
+    own = [access for step in steps if step.thread == me.key for access in step.accesses]
+    written = {name for name, _, write in own if write and name != CLOCK}
+    # Another thread may have seen a change that the pass made and took back.
+    return not any(
+        name in written for step in steps if step.thread != me.key for name, _, _ in step.accesses
+    )
 
 
 def _is_stuck(strand: Strand) -> bool:

@@ -62,6 +62,7 @@ class Step:
         "choice",
         "closed",
         "deadline",
+        "futile",
         "gate",
         "horizon",
         "meaning",
@@ -78,6 +79,7 @@ class Step:
     # Set when the step is taken.
     thread: int
     number: int
+    futile: bool  # it comes after a pass of a loop that changed nothing
     before: int
     now: int
     horizon: int

@@ -21,7 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MAIN_KEY = 1 << 20
-FIRST_PROBE = 8
+FIRST_PROBE = 1
 SLICE = 1000  # loop iterations after which a thread lets the others have a turn
 
 
@@ -104,6 +104,7 @@ class Strand:
         self.streak_start = self.pass_start = 0
         self.waits_for_time = False
         self.parked = False
+        self.futile_until = -1  # the horizon when it made a pass that could have been left out
 
     def next_child_key(self) -> int:
         self.children += 1

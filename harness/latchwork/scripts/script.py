@@ -136,9 +136,12 @@ class Script:
             if party is None
             else f"did not reach {'its end' if latch is None else f'the latch {latch!r}'}: it "
         )
+        timed_out = self._session.blocked is not None
         where = f" at {stack[-1].filename}:{stack[-1].lineno}" if stack else ""
         holding = f", while the script holds {', '.join(held)}" if held else ""
-        return ScriptError(f"{name!r} {goal}{how}{where}{holding}", name, latch, True, stack)
+        return ScriptError(
+            f"{name!r} {goal}{how}{where}{holding}", name, latch, True, stack, timed_out
+        )
 
 
 def follow(

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from latchwork.scheduler import frames
 from latchwork.scheduler.clock import Timing
-from latchwork.scheduler.step import NEVER, PICK, WRITE_CLOCK, Site, Step, may_conflict
+from latchwork.scheduler.step import FOREVER, NEVER, PICK, WRITE_CLOCK, Site, Step, may_conflict
 from latchwork.strategies.base import Strategy
 from latchwork.strategies.order import Order, lowest, members
 
@@ -96,7 +96,8 @@ class Dpor(Strategy):
     def _reverse_races(
         self, order: Order, step: Step, index: int, rivals: int, timing: Timing
     ) -> None:
-        while rivals:
+        # Whatever can follow a futile pass can also happen without it, and is explored there.
+        while rivals and not (step.futile or (step.action == "spin" and step.deadline == FOREVER)):
             rival = rivals.bit_length() - 1
             dropped = order.after(rival)
             earlier = _brought_forward(order, step, index, rival, dropped, timing)
