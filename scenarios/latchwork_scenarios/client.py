@@ -10,6 +10,8 @@ from latchwork.kit.plan import Planned, hung_case
 from latchwork.kit.subject import Role
 
 ATTEMPTS = 2
+PAUSE = 0.1
+"""Seconds between the halves of an answer."""
 ASYNC_CLIENT = Role("async-client", {"name": "client", "attempts": ATTEMPTS, "after_cancel": 0})
 # Another thread's cancel may come just after the client has looked for one.
 BLOCKING_CLIENT = Role("client", {"name": "client", "attempts": ATTEMPTS, "after_cancel": 1})
@@ -23,7 +25,6 @@ class Reply(NamedTuple):
     """The server's part in one attempt. A 200 sends half of the answer, and pauses."""
 
     status: int = 200
-    pause: float = 0.1
     breaks: bool = False
     """Whether the connection is then reset, in place of the rest."""
 
@@ -43,10 +44,11 @@ class ClientRace(NamedTuple):
 
 
 RACES = [
-    ClientRace("client-timeout-last-chunk", {"A": [Reply()]}, gap=0.15),
+    ClientRace("client-timeout-last-chunk", {"A": [Reply()]}, gap=1.5 * PAUSE),
     ClientRace("client-cancel-retry", {"A": [Reply(503)]}, cancel=True),
     ClientRace("client-cancel-completion", {"A": [Reply()]}, cancel=True),
-    ClientRace("client-two-calls", {"A": [Reply(503), Reply()], "B": [Reply(breaks=True)]}),
+    ClientRace("client-two-calls", {"A": [Reply(503), Reply()], "B": [Reply()]}),
+    ClientRace("client-two-failures", {"A": [Reply(503)], "B": [Reply(breaks=True)]}),
 ]
 
 

@@ -9,7 +9,7 @@ import httpx2
 from latchwork import unobserved
 from latchwork.kit.stream import sse_chunk
 
-from .client import Reply
+from .client import PAUSE, Reply
 
 
 class Server(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -42,12 +42,12 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
 
     def __iter__(self) -> Iterator[bytes]:
         yield self._first
-        self._sleep(self._reply.pause)
+        self._sleep(PAUSE)
         yield self._rest()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         yield self._first
-        await asyncio.sleep(self._reply.pause)
+        await asyncio.sleep(PAUSE)
         yield self._rest()
 
     def _rest(self) -> bytes:

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import json
 import os
+import random
 import re
 import sys
 from functools import cache
@@ -79,7 +80,8 @@ def renumber(case):
     position = 0
     for n, event in enumerate(case["events"], 1):
         event.update({"n": n, "call": position + 1, "return": position + 2})
-        event["seen"], position = [position + 3, position + 4], position + 4
+        event["seen"] = event["seen"] and [position + 3, position + 4]
+        position += 4 if event["seen"] else 2
     case["schedule"] = [thread for thread, _ in groupby(e["thread"] for e in case["events"])]
 
 
@@ -194,12 +196,111 @@ def test_a_forgery_fails_though_it_is_pinned_again(tmp_path_factory, forge, rng)
 
 def test_no_state_or_word_of_a_real_session_can_be_changed(run):
     for case in run.cases:
-        if case["kind"] == "scripted" and not case["control"] and len(case["events"]) < 10:
+        is_session = case["subject"] in ("ticketed", "versioned", "serial")
+        if is_session and case["kind"] == "scripted" and len(case["events"]) < 10:
             for event in case["events"]:
                 event["state"]["loading"] ^= True
                 assert judge_case(case).verdict == "fail"
                 event["state"]["loading"] ^= True
             assert judge_case(case).verdict == "pass"
+
+
+def only(run, *subjects):
+    run.cases = [case for case in run.cases if case["subject"] in subjects]
+    run.plan["subjects"] = [each for each in run.plan["subjects"] if each["name"] in subjects]
+    run.replan()
+    return run
+
+
+def change_field(run, case, event, pick):
+    field, value = pick(list(event["state"].items()))
+    if isinstance(value, list):
+        event["state"][field] = pick([[*value, "x"], value[1:] if value else ["answer-A"]])
+    elif isinstance(value, dict):
+        value[pick(list(value))].append("answer-A")
+    else:
+        event["state"][field] = not value if isinstance(value, bool) else f"{value}x"
+
+
+def change_pattern_role(run, case, event, pick):
+    changes = [{"control": not case["control"]}, {"model": None}, {"model": {"name": "other"}}]
+    case.update(pick([*changes, {"subject": "other"}]))
+    run.replan()
+
+
+def drop_control(run, case, event, pick):
+    only(run, "guarded")
+
+
+def graft_pattern(run, case, event, pick):
+    twins = [c for c in run.cases if c["scenario"] == case["scenario"] and c is not case]
+    case.update({key: twins[0][key] for key in ("events", pick(["verdict", "events"]))})
+
+
+PATTERN_FORGERIES = [change_field, change_word, change_verdict, change_pattern_role, edit_events]
+PATTERN_FORGERIES += [edit_cases, drop_control, graft_pattern, cut_short_with_an_excuse]
+
+
+@pytest.mark.parametrize("forge", PATTERN_FORGERIES)
+def test_a_forged_pattern_fails(run, forge):
+    honest = copy.deepcopy(only(run, "unguarded", "guarded"))
+    assert audit_run(honest.save(), archived=True).verdict == "ok"
+    for index in range(10):
+        run, pick = copy.deepcopy(honest), random.Random(index).choice
+        forge(run, run.cases[index], pick(run.cases[index]["events"]), pick)
+        assert audit_run(run.save(), archived=True).verdict == "violation"
+
+
+def without(op):
+    return lambda case: [event for event in case["events"] if event["op"] != op]
+
+
+def repeating(op):
+    return lambda case: [dict(e) for e in case["events"] for _ in range(1 + (e["op"] == op))]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (without("error"), "call A has no outcome"),
+        (repeating("error"), "error of call A after its outcome"),
+        (repeating("attempt"), "call A makes more than 2 attempts"),
+        (without("cancel"), "is end on main, not cancel"),
+        (without("end"), "it lacks end"),
+    ],
+)
+def test_a_forged_trace_of_the_client_fails(audit, run, edit, message):
+    case = only(run, "async-client").case("client-cancel-retry", "async-client")
+    case.update(events=max([case["events"], *case["others"]], key=len), others=[])
+    case["events"] = edit(case)
+    renumber(case)
+    result = audit(run.save(), "--archived")
+    assert result.exit_code == 1
+    assert message in result.stdout
+
+
+def test_the_client_may_not_choose_its_own_limits(audit, run):
+    for case in only(run, "async-client").cases:
+        case["model"]["attempts"] = 3
+    assert "is not this scenario's" in audit(run.save(), "--archived").stdout
+
+
+@pytest.mark.parametrize(
+    ("subjects", "omitted", "code", "message"),
+    [
+        (["unguarded", "guarded"], "client", 0, "the group client: no extra"),
+        (["unguarded", "guarded"], "other", 1, "the case has vanished"),
+        (["async-client"], "patterns", 1, "may not be omitted"),
+        (["unguarded", "guarded", "async-client"], "client", 1, "both planned and omitted"),
+    ],
+)
+def test_only_the_client_may_be_omitted(audit, tmp_path, subjects, omitted, code, message):
+    baseline = only(Run(tmp_path / "old"), "unguarded", "guarded", "async-client").save()
+    run = only(Run(tmp_path / "new"), *subjects)
+    run.plan["omitted"] = [{"group": omitted, "reason": "no extra"}]
+    result = audit(run.save(), "--archived", "--baseline", baseline)
+    assert result.exit_code == code
+    assert message in result.stdout
 
 
 def rewrite(name, old, new):

@@ -177,7 +177,7 @@ def test_a_violation_that_does_not_replay_is_still_in_the_evidence(sessions, mon
     def refuse(*args, **options):
         raise ReplayError("the token no longer fits")
 
-    monkeypatch.setattr("latchwork.kit.races.replay", refuse)
+    monkeypatch.setattr("latchwork.kit.searching.replay", refuse)
     assert audited(plan(sessions.SplitFail)["race-fail-begin"])[0].verdict == "fail"
 
 

@@ -80,6 +80,7 @@ _CLIENT = {
     "client-cancel-retry": ["start A", "cancel A"],
     "client-cancel-completion": ["start A", "cancel A"],
     "client-two-calls": ["start A", "start B"],
+    "client-two-failures": ["start A", "start B"],
 }
 _CLIENT_MODELS = {
     "async-client": {"name": "client", "attempts": 2, "after_cancel": 0},
