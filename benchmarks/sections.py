@@ -16,6 +16,7 @@ SECTIONS = {
     "real-bugs": "time to the first failure in real libraries",
     "overhead": "the cost to code that shares nothing",
     "imports": "import time, beside the peers",
+    "parallel": "two workers against one",
     "memory": "memory and threads after a long search",
     "interfaces": "the library, the command and pytest",
     "main-job": "latchwork run, and its audit",
