@@ -78,9 +78,8 @@ def _judge(
     if searcher.failed is not None and witness.failure is not None:
         first = witness.failure
         if not searcher.blames_leftover_state():
-            return Result(
-                "failed", count, failures.report(session, searcher.failed, first, seconds_to_shrink)
-            )
+            failure = failures.report(session, searcher.failed, first, seconds_to_shrink)
+            return Result("failed", count, failure)
     if searcher.proved:
         return Result("proved", count)
     limit = "the limit on schedules was reached" if count >= max_schedules else "the budget ran out"
@@ -108,9 +107,8 @@ def replay(fn: Callable[[], Any], token: str, check: bool = True, *, debug: bool
         execution, narrator = failures.narrate(session, parsed.departures, witness)
         count = session.executions
     if witness.failure is not None:
-        return Result("failed", count, failures.with_token(witness.failure, fn, parsed)).checked(
-            check
-        )
+        failure = failures.with_token(witness.failure, fn, parsed)
+        return Result("failed", count, failure).checked(check)
     if execution.cut:
         return Result("sampled", count, reason=execution.gap or "")
     if tuple(narrator.made) != parsed.departures or (
@@ -153,6 +151,9 @@ def _check_function(fn: object) -> None:
         raise TypeError(f"expected a function that takes no arguments, not {fn!r}{hint}")
     if inspect.isgeneratorfunction(fn) or inspect.isasyncgenfunction(fn):
         raise TypeError(f"{fn!r} is a generator, so calling it would run none of its code")
-    if inspect.isfunction(fn) and fn.__code__.co_argcount > len(fn.__defaults__ or ()):
-        missing = fn.__code__.co_varnames[0]
-        raise TypeError(f"{fn.__name__} must take no arguments, but needs {missing!r}")
+    if inspect.isfunction(fn) or inspect.ismethod(fn):
+        for parameter in inspect.signature(fn, follow_wrapped=False).parameters.values():
+            is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if parameter.default is parameter.empty and not is_variadic:
+                name = fn.__name__
+                raise TypeError(f"{name} must take no arguments, but needs {parameter.name!r}")

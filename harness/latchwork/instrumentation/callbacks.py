@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
 from types import FrameType
 
-from latchwork.instrumentation import discovery
+from latchwork.instrumentation import guard
+from latchwork.instrumentation.ready import READY
 from latchwork.memory.access import touch_all
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import Access, Site
@@ -38,8 +39,8 @@ def _observe(frame: FrameType, event: str, arg: object) -> None:
         code = frame.f_code
         if frame.f_back is caller and frame.f_globals.get("__name__") == _HOOKS:
             _stop_watching(me)  # the caller has gone on to its next instruction
-        elif GUARDS_DISCOVERY and id(code) not in discovery.READY:
-            discovery.caught_unprepared(me, frame)
+        elif GUARDS_DISCOVERY and id(code) not in READY:
+            guard.check_starting(me, frame)
     elif event == "return":
         if frame is caller:
             _stop_watching(me)

@@ -18,8 +18,8 @@ from types import (
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects, models
-from latchwork.instrumentation.discovery import READY
 from latchwork.instrumentation.footprint import TOP, perform
+from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches, deaths, identity
 from latchwork.memory.heap import DEATHS_MATTER
 from latchwork.memory.kinds import (

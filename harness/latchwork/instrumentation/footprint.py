@@ -14,7 +14,8 @@ from types import (
 )
 from typing import Any
 
-from latchwork.instrumentation import callbacks, discovery
+from latchwork.instrumentation import callbacks, discovery, guard
+from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches
 from latchwork.memory.access import note_unsaved, save_contents, see_order, touch
 from latchwork.memory.heap import DEATHS_MATTER
@@ -138,8 +139,8 @@ class Footprint:
             code = obj.gi_code if hasattr(obj, "gi_code") else obj.ag_code
             if not DEATHS_MATTER and _HANDLER in code.co_code[::2] and frames.called_by_user():
                 DEATHS_MATTER.set()  # dropping it runs its `finally`
-            if id(code) not in discovery.READY:
-                discovery.caught_running(self.me, code)
+            if id(code) not in READY:
+                guard.check_resuming(self.me, code)
         elif family is OPAQUE:
             self._access(obj, write or reach.consumes)
         elif family is EXTERNAL and not any(obj is stream for stream in CONSOLE):

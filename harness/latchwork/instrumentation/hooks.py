@@ -29,8 +29,8 @@ from latchwork.instrumentation import (
     footprint,
     models,
 )
-from latchwork.instrumentation.discovery import READY
 from latchwork.instrumentation.footprint import perform
+from latchwork.instrumentation.ready import READY
 from latchwork.instrumentation.shortcuts import PLAIN_CONTAINERS, SHORTCUTS
 from latchwork.memory import identity
 from latchwork.memory.access import access_item, journals, read_attribute, touch, write_attribute

@@ -10,9 +10,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from latchwork.instrumentation import discovery
 from latchwork.instrumentation.calls import invoke
 from latchwork.instrumentation.models import models_python
+from latchwork.instrumentation.redirection import observed
 from latchwork.memory.kinds import LOCKS
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import locks
@@ -87,7 +87,7 @@ def _get(original: Any, jobs: Any, block: Any = True, timeout: Any = None) -> An
     gate = _gate(jobs, jobs.not_empty, _queue_state)
     if block:
         timeout = _await_turn(gate, EMPTY, "get", timeout)
-    return discovery.observed(original)(jobs, block, timeout)
+    return observed(original)(jobs, block, timeout)
 
 
 @models_python("queue.Queue.put")
@@ -95,13 +95,13 @@ def _put(original: Any, jobs: Any, item: Any, block: Any = True, timeout: Any = 
     gate = _gate(jobs, jobs.not_full, _queue_state)
     if block and jobs.maxsize > 0:
         timeout = _await_turn(gate, FULL, "put", timeout)
-    return discovery.observed(original)(jobs, item, block, timeout)
+    return observed(original)(jobs, item, block, timeout)
 
 
 @models_python("queue.Queue.join")
 def _join(original: Any, jobs: Any) -> None:
     _await_turn(_gate(jobs, jobs.all_tasks_done, _queue_state), UNFINISHED, "join a queue", None)
-    discovery.observed(original)(jobs)
+    observed(original)(jobs)
 
 
 @models_python("threading.Semaphore.acquire")
@@ -109,7 +109,7 @@ def _acquire(original: Any, semaphore: Any, blocking: Any = True, timeout: Any =
     gate = _gate(semaphore, semaphore._cond, _semaphore_state)
     if blocking and (timeout := _await_turn(gate, EMPTY, "take a permit", timeout)) == 0:
         blocking, timeout = False, None
-    return discovery.observed(original)(semaphore, blocking, timeout)
+    return observed(original)(semaphore, blocking, timeout)
 
 
 @models_python(f"{_FUTURE}.result", f"{_FUTURE}.exception")
@@ -117,7 +117,7 @@ def _outcome(original: Any, future: Any, timeout: Any = None) -> Any:
     gate = _gate(future, future._condition, _future_state)
     timeout = _await_turn(gate, UNFINISHED, "get a result", timeout)
     try:
-        return discovery.observed(original)(future, timeout)
+        return observed(original)(future, timeout)
     finally:
         del future  # or the exception's traceback would make a cycle with it
 
@@ -134,7 +134,7 @@ def _add_done_callback(original: Any, future: Any, fn: Any) -> None:
             me.execution.fail(me, error)
 
     _gate(future, future._condition, _future_state)
-    discovery.observed(original)(future, call_back)
+    observed(original)(future, call_back)
 
 
 def _follow(cls: str, methods: str, condition: str, state_of: Callable[[Any], int]) -> None:
@@ -143,7 +143,7 @@ def _follow(cls: str, methods: str, condition: str, state_of: Callable[[Any], in
     @models_python(*(f"{cls}.{method}" for method in methods.split()))
     def model(original: Any, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
         _gate(owner, getattr(owner, condition), state_of)
-        return discovery.observed(original)(owner, *args, **kwargs)
+        return observed(original)(owner, *args, **kwargs)
 
 
 _follow("queue.Queue", "qsize empty full task_done shutdown", "not_empty", _queue_state)

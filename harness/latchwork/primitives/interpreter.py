@@ -12,6 +12,7 @@ from typing import Any
 
 from latchwork.instrumentation import discovery
 from latchwork.instrumentation.models import models_method, models_native, models_python
+from latchwork.instrumentation.ready import rewritten
 from latchwork.memory import identity
 from latchwork.memory.access import save_contents
 from latchwork.scheduler.strand import call_unobserved, current, here
@@ -86,7 +87,7 @@ def _run_source(run: Callable[..., Any], mode: str) -> Callable[..., Any]:
                 # From Python 3.13 a function's locals write through, but `exec` gets a copy.
                 is_proxy = type(caller.f_locals).__name__ == "FrameLocalsProxy"
                 locals = dict(caller.f_locals) if is_proxy else caller.f_locals
-        return run(call_unobserved(discovery.rewritten, source), globals, locals, **options)
+        return run(call_unobserved(rewritten, source), globals, locals, **options)
 
     return model
 
@@ -103,7 +104,10 @@ def _id(obj: object, /) -> int:
 
 @models_native("gc.collect")
 def _collect(generation: int = 2) -> int:
-    return current().heap.collect(generation)
+    me = current()
+    for loop in me.execution.loops:
+        loop.release_finished_tasks()
+    return me.heap.collect(generation)
 
 
 @models_method(_random.Random, "seed")

@@ -8,11 +8,12 @@ import asyncio
 import contextvars
 import math
 import sys
+import weakref
 from types import FunctionType
 from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
-from latchwork.instrumentation.discovery import READY
+from latchwork.instrumentation.ready import READY
 from latchwork.memory.access import touch, touch_all
 from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
@@ -92,6 +93,7 @@ class Loop(asyncio.BaseEventLoop):
         self._runner: Strand | None = None
         self.tasks: dict[asyncio.Task[Any], None] = {}
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
+        self._released: list[weakref.ref[Any]] = []
         self._offloads: list[Any] = []
         self.spare_pool: object = None
         self.tasks_made = 0
@@ -358,10 +360,17 @@ class Loop(asyncio.BaseEventLoop):
         return [tasks.describe(task) for task in self.tasks if not task.done()]
 
     def unobserved_failure(self) -> BaseException | None:
-        for task in [*self.tasks, *self._offloads]:
+        released = filter(None, (reference() for reference in self._released))
+        for task in [*self.tasks, *self._offloads, *released]:
             if task.done() and task._log_traceback and self._exception_handler is None:
                 return task.exception()
         return None
+
+    def release_finished_tasks(self) -> None:
+        """One whose exception nobody retrieved then reports it as it dies."""
+        for task in [task for task in self.tasks if task.done()]:
+            del self.tasks[task]
+            self._released.append(weakref.ref(task))
 
     def dispose(self) -> None:
         for task in self.tasks:

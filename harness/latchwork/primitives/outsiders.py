@@ -5,8 +5,8 @@ import sys
 import threading
 from typing import Any
 
-from latchwork.instrumentation import discovery
 from latchwork.instrumentation.models import models_native, models_python
+from latchwork.instrumentation.redirection import observed
 from latchwork.scheduler import frames
 from latchwork.scheduler.execution import Execution
 from latchwork.scheduler.strand import call_unobserved, current
@@ -61,7 +61,7 @@ def _submit(original: Any, pool: Any, /, *args: Any, **kwargs: Any) -> Any:
             heap.journal.save_attribute(pool, name)
             vars(pool)[name] = value
         heap.lent.add(heap.name(pool._work_queue))
-    return discovery.observed(original)(pool, *args, **kwargs)
+    return observed(original)(pool, *args, **kwargs)
 
 
 @models_native("posix.fork", "posix.forkpty")

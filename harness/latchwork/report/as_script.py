@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -92,7 +93,8 @@ def find_script(
                 else:
                     getattr(script, method)(party, latch)
 
-        execution, error = follow(session, direct)
+        with warnings.catch_warnings(action="ignore"):  # a wrong guess may run into any timeout
+            execution, error = follow(session, direct)
         if error is None and signature(execution) == wanted:
             return _source(name, moves, session.stall)
         steps += len(execution.steps)

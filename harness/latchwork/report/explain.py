@@ -145,7 +145,9 @@ def _contested(events: Sequence[Event]) -> set[tuple[int, Hashable]]:
 
 def _describe_access(name: int, field: Hashable, write: bool) -> str:
     if field is WHOLE:
-        return ("changes " if write else "reads ") + ("a file" if name == WORLD else "the contents")
+        return ("changes " if write else "reads ") + (
+            "a file or extension" if name == WORLD else "the contents"
+        )
     shown = field if isinstance(field, str) and field.isidentifier() else f"[{field!r:.30}]"
     return f"{'writes' if write else 'reads'} {shown}"
 
@@ -202,7 +204,8 @@ def _abridged(lines: list[Line]) -> list[Line]:
     def rank(index: int) -> int:
         touches_data = any(word in lines[index].action for word in ("reads", "writes", "changes"))
         distance = min(abs(index - mark) for mark in marks) * (1 if touches_data else 4)
-        return distance * (100 if frames.is_tooling(lines[index].file) else 1)
+        file = lines[index].file
+        return distance * (100 if frames.is_tooling(file) else 10 if "-packages" in file else 1)
 
     kept = sorted(sorted(range(len(lines)), key=rank)[:MAX_STEPS])
     return [lines[index] for index in kept]

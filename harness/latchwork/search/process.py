@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from latchwork.errors import NestedRunError
-from latchwork.instrumentation import discovery, footprint, rewriter
+from latchwork.instrumentation import discovery, footprint, guard, rewriter
 from latchwork.memory import identity
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives.timing import Origin
@@ -42,7 +42,7 @@ def take_over(on_ctrl_c: Callable[[], None]) -> ExitStack:
         sys.unraisablehook = _quieter(sys.unraisablehook)
         for undo in (SHARING.forget, discovery.restore, identity.restore):
             cleanup.callback(undo)
-        cleanup.callback(discovery.guard_with_monitoring())
+        cleanup.callback(guard.start())
         footprint.CONSOLE[:] = sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__
         Origin.reset()
         discovery.prepare_unseen()
