@@ -12,22 +12,24 @@ def needs(*modules):
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {missing}")
 
 
-@needs("pytest_asyncio", "anyio", "trio", "pytest_cov")
+@needs("pytest_asyncio", "anyio", "trio", "pytest_cov", "pytest_check")
 def test_an_existing_suite_is_explored_unchanged(project):
     plugins = "pytest_asyncio.plugin", "anyio.pytest_plugin", "pytest_cov.plugin"
+    plugins += ("pytest_check.plugin",)
     coverage = "--cov=counting", "--cov-report=json"
     run = project.pytest("unmarked.py", "--latchwork", *coverage, plugins=plugins)
-    assert run.having("FAILED") == {"test_asyncio_racy"}, run.text
+    assert run.having("FAILED") == {"test_asyncio_racy", "test_soft_assertion"}, run.text
     assert {name: verdict.split()[0] for name, verdict in run.verdicts.items()} == {
         "test_asyncio_racy": "failed",
         "test_module_loop": "not",
         "test_anyio[asyncio]": "proved",
         "test_anyio[trio]": "not",
+        "test_soft_assertion": "failed",
         "test_threads": "proved",
     }
     assert "test_asyncio_racy --latchwork --latchwork-replay lw1." in run.text
     covered = json.loads((project.folder / "coverage.json").read_text())
-    assert covered["files"]["counting.py"]["missing_lines"] == [11]  # in `add`, which nobody calls
+    assert covered["files"]["counting.py"]["missing_lines"] == []
 
 
 @needs("pytest_timeout")
@@ -35,7 +37,7 @@ def test_a_timeout_ends_the_search_and_the_next_test_runs(project):
     project.write(
         "test_slow.py",
         "import itertools, os, pytest\n"
-        "@pytest.mark.timeout(0.5)\n"
+        "@pytest.mark.timeout(0.5, func_only=True)\n"
         "@pytest.mark.latchwork(budget=None)\n"
         "def test_endless(monkeypatch):\n"
         "    monkeypatch.chdir('..')\n"

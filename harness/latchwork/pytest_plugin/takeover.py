@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -121,7 +122,7 @@ def _fail(message: str) -> None:
 
 @contextmanager
 def _keeping_what_pytest_is_told(item: pytest.Item) -> Iterator[None]:
-    """Warnings and added markers would otherwise be undone with each schedule."""
+    """Warnings, added markers and soft assertions would otherwise be undone with each schedule."""
     show, shown = vars(warnings)["_showwarnmsg_impl"], set()
 
     def show_once(warning: warnings.WarningMessage) -> None:
@@ -132,4 +133,7 @@ def _keeping_what_pytest_is_told(item: pytest.Item) -> Iterator[None]:
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(warnings, "_showwarnmsg_impl", unobserved(show_once))
         patch.setitem(vars(item), "add_marker", unobserved(item.add_marker))
+        for name in ("check_log", "check_raises", "context_manager"):
+            if module := sys.modules.get(f"pytest_check.{name}"):  # make its soft assertions raise
+                patch.setattr(module, "_stop_on_fail", True, raising=False)
         yield
