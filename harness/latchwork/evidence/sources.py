@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _PACKAGES = ("latchwork", "latchwork_audit", "latchwork_chat", "latchwork_scenarios")
-_STARTUP_MODULES = ("__main__", "sitecustomize", "usercustomize")
+_STARTUP_MODULES = ("__main__", "__mp_main__", "sitecustomize", "usercustomize")
 
 
 class Source(NamedTuple):

@@ -1,9 +1,11 @@
 """Hands out the units of one search, and puts their reports together."""
 
+import gc
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +22,9 @@ from latchwork.search.token import Token
 from latchwork.strategies.replay import Replay
 
 ALONE = Size(0.2, 0)  # a search that ends sooner starts no process
-UNIT = Size(0.25, 10)
+UNIT = Size(0.05, 5)  # at first, and whenever another worker may have to wait for its end
+# Longer units cost less to hand over. One lasts at most this part of the search so far.
+UNIT_SHARE, LONGEST_UNIT = 0.2, 2.0
 SAMPLES = Size(0.03, 0)  # for a worker that would otherwise wait
 _GRACE = 2.0  # seconds past the budget, for the last reports
 
@@ -45,7 +49,7 @@ def search(
             session, max_schedules, searcher.knowledge(), Tree(searcher.dpor.growth())
         )
     service = partial(perform, session.function, session.stall, session.seed, session.reorder)
-    with start_pool(service, workers, cluster) as pool:
+    with start_pool(service, workers, cluster) as pool, _no_collections():
         coordinator.run(pool)
     with session:
         searcher.adopt(coordinator.known)
@@ -55,6 +59,18 @@ def search(
         elif not _happens_here(searcher, witness, coordinator.failure):
             return Result("failed", session.executions, _as_it_came(session, coordinator.failure))
         return judge(searcher, witness)
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """The tree is large and has no cycles, so collecting would take long and free nothing."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _happens_here(searcher: Searcher, witness: failures.Witness, failure: Failure) -> bool:
@@ -76,7 +92,7 @@ def _as_it_came(session: Session, failure: Failure) -> Failure:
     return failures.with_token(failure, session.function, Token.parse(failure.token))
 
 
-class _Order(NamedTuple):
+class _Assignment(NamedTuple):
     """A unit that is out."""
 
     tree: Tree
@@ -93,7 +109,8 @@ class Coordinator:
         self._session = session
         self._max_schedules = max_schedules
         self._tree = tree
-        self._out: dict[int, _Order] = {}
+        self._out: dict[int, _Assignment] = {}
+        self._started = time.monotonic()
         self._numbers = itertools.count()
 
     @property
@@ -118,22 +135,28 @@ class Coordinator:
         while budget > 0 and (idle := pool.size - len(self._out)):
             allowance = self._max_schedules
             if allowance < math.inf:
-                promised = sum(order.max_schedules for order in self._out.values())
+                promised = sum(assignment.max_schedules for assignment in self._out.values())
                 allowance = math.ceil((allowance - self._session.executions - promised) / idle)
             if allowance <= 0:
                 return
             number, loan = next(self._numbers), self._tree.lend()
-            self._out[number] = _Order(self._tree, loan, allowance)
-            stack, size = (loan.stack, UNIT) if loan else (None, SAMPLES)
+            self._out[number] = _Assignment(self._tree, loan, allowance)
+            stack, size = (loan.stack, self._unit_size()) if loan else (None, SAMPLES)
             pool.submit(number, Unit(number, self.known, stack, size, allowance, budget))
 
-    def _take_in(self, order: _Order, report: Report) -> None:
+    def _unit_size(self) -> Size:
+        if not self._tree.has_spare_work:
+            return UNIT
+        seconds = min(UNIT_SHARE * (time.monotonic() - self._started), LONGEST_UNIT)
+        return UNIT._replace(seconds=max(UNIT.seconds, seconds))
+
+    def _take_in(self, assignment: _Assignment, report: Report) -> None:
         self._session.executions += report.schedules
         self.failure = report.failure
         basis, self.known = self.known.basis, self.known.joined(report.known)
-        is_current = order.tree is self._tree
+        is_current = assignment.tree is self._tree
         if self.known.basis != basis or (report.started_over and is_current):
             is_usable = report.started_over and report.known.basis == self.known.basis
             self._tree = Tree(report.growth if is_usable else None)
-        elif is_current and order.loan is not None:
-            order.loan.settle(report.growth)
+        elif is_current and assignment.loan is not None:
+            assignment.loan.settle(report.growth)

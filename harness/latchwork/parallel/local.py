@@ -1,5 +1,6 @@
 """Workers on this machine. They are forked, so they have the caller's very functions and state."""
 
+import gc
 import os
 import signal
 import sys
@@ -74,6 +75,7 @@ class LocalPool(Pool[Task, Answer]):
             for worker in self._workers.values():  # so that each sees it if the caller is killed
                 os.close(worker.tasks.fileno())
                 os.close(worker.replies.fileno())
+            gc.enable()
             _take_own_cpus(seat, self.size)
             serve(self._service, tasks, replies, trusted=set(sys.modules))
         except BaseException:

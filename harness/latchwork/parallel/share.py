@@ -1,12 +1,10 @@
 """DPOR on one worker's share of the tree."""
 
-import copyreg
 from collections.abc import Hashable, Sequence
-from typing import Any
 
-from latchwork.memory.sharing import SHARING
+from latchwork.parallel.outlines import Outlines, SentOrder
 from latchwork.parallel.tree import Growth, Node, Stack, blank
-from latchwork.scheduler.step import Site, Step
+from latchwork.scheduler.step import Step
 from latchwork.strategies.dpor import Branch, Dpor, is_covered, still_asleep
 from latchwork.strategies.order import Order, members
 
@@ -18,8 +16,9 @@ class Share(Dpor):
         super().__init__()
         self.schedules = 0
         self._floor = stack.floor
-        self._above: dict[tuple[int, tuple[Step, ...], Step | None], None] = {}
-        self._outlines: dict[Hashable, Step] = {}
+        self._above: dict[Hashable, tuple[int, Order, int, Step | None]] = {}
+        self._sent: SentOrder | None = None  # of the current execution
+        self._outline = Outlines().of
         self._own = [blank() for _ in stack.planned]
         self._nodes = [blank()] * stack.floor + self._own  # along the current schedule
         if stack.taken:
@@ -49,11 +48,16 @@ class Share(Dpor):
         if index >= self._floor:
             super()._plan(order, index, kept, last)
         elif not is_covered(self._asleep[index], order, kept, last):
-            steps = tuple([self._outline(order.steps[i]) for i in members(kept)])
-            self._above[index, steps, last and self._outline(last)] = None
+            sent = self._sent = self._sent or SentOrder(order, [*map(self._outline, order.steps)])
+            if last is not None:
+                last = self._outline(last)
+                sent.own_conflicts[last] = order.conflicts_with(last, True)
+            sequence = index, last, *(sent.steps[i] for i in members(kept))
+            self._above.setdefault(sequence, (index, sent, kept, last))
 
     def _backtrack(self, steps: Sequence[Step]) -> None:
         self.schedules += 1
+        self._sent = None
         nodes, asleep, planned = self._nodes, self._asleep, self._planned
         while planned and not planned[-1]:
             planned.pop()
@@ -80,30 +84,4 @@ class Share(Dpor):
             planned.append(below)
         for index in range(self._floor, len(self._nodes)):
             self._nodes[index].planned = planned[index] if index < len(planned) else []
-        return Growth([node.pack() for node in self._own], list(self._above))
-
-    def _outline(self, step: Step) -> Step:
-        """Few steps differ, so each is kept and sent once."""
-        key = _essentials(step)
-        return self._outlines.get(key) or self._outlines.setdefault(key, _step(*key))
-
-
-def _essentials(step: Step) -> tuple[Any, ...]:
-    """All that DPOR asks of a step from another execution."""
-    return step.thread, step.action, step.site, tuple(step.accesses), step.choice, step.barrier
-
-
-def _step(
-    thread: int, action: str, site: Site | None, accesses: Any, choice: int, barrier: bool
-) -> Step:
-    step = Step(action, accesses, site=site)
-    step.thread, step.choice, step.barrier = thread, choice, barrier
-    return step
-
-
-def _site(key: int) -> Site:
-    return SHARING.site(key)
-
-
-copyreg.pickle(Step, lambda step: (_step, _essentials(step)))
-copyreg.pickle(Site, lambda site: (_site, (site.key,)))
+        return Growth([node.pack() for node in self._own], list(self._above.values()))

@@ -16,6 +16,7 @@ from latchwork.scheduler.step import Step
 from latchwork.strategies.dpor import Branch, after_starting_with, insert
 from latchwork.strategies.order import Order
 
+LEFT_FOR_OTHERS = 3  # of the nodes with plans on a path, the highest
 _PLANNED, _RAN, _SEALED = range(3)
 Rows = list[tuple[int, Step, int]]  # a subtree as (depth, step, state), too deep to pickle nested
 
@@ -98,7 +99,7 @@ class Growth(NamedTuple):
     """What became of a stack."""
 
     subtrees: list[Rows]  # for each node of the worker's: what ran there, and what is still planned
-    above: list[tuple[int, tuple[Step, ...], Step | None]]  # (node, kept, last) to be planned
+    above: list[tuple[int, Order, int, Step | None]]  # what to plan at other nodes, by depth
 
 
 class Loan(NamedTuple):
@@ -112,9 +113,8 @@ class Loan(NamedTuple):
             node.unpack(rows)
             for sequence in late or ():
                 node.plan(*sequence)
-        for index, kept, last in growth.above:
-            order = Order(kept, {step.thread: -1 for step in kept})
-            self.nodes[index].plan(len(self.stack.taken[index]), order, (1 << len(kept)) - 1, last)
+        for index, order, kept, last in growth.above:
+            self.nodes[index].plan(len(self.stack.taken[index]), order, kept, last)
 
 
 class Tree:
@@ -126,6 +126,10 @@ class Tree:
     @property
     def exhausted(self) -> bool:
         return bool(self._root.ran) and next(self._unfinished(), None) is None
+
+    @property
+    def has_spare_work(self) -> bool:
+        return any(nodes[-1].late is None for nodes, _ in self._unfinished())
 
     def lend(self) -> Loan | None:
         """The leftmost work that nobody has, which keeps the part that must be remembered small."""
@@ -168,7 +172,7 @@ def _lend(nodes: list[Node], counts: list[int]) -> Loan:
             break
         if nodes[index].planned:
             with_plans.append(index)
-    floor = with_plans[(len(with_plans) - 1) // 2]  # the upper half is left for the others
+    floor = with_plans[-1 - min(len(with_plans) // 2, LEFT_FOR_OTHERS)]
     planned = []
     for node in nodes[floor:]:
         plans = blank()
