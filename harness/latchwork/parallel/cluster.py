@@ -7,11 +7,10 @@ import uuid
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
 import distributed
 
 from latchwork.errors import WorkerError
-from latchwork.parallel import remote
+from latchwork.parallel import remote, shipping
 from latchwork.parallel.pool import Answer, Pool, Task
 from latchwork.parallel.serving import Service
 
@@ -70,7 +69,7 @@ class ClusterPool(Pool[Task, Answer]):
 
 def _describe(service: Service) -> remote.Job:
     try:
-        pickled = cloudpickle.dumps(service)
+        pickled = shipping.dumps(service)
     except Exception as error:
         raise WorkerError(
             f"the code cannot be sent to a cluster ({error}): "
