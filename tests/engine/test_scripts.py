@@ -226,3 +226,11 @@ def test_a_thread_that_a_script_started_has_ended_afterwards():
 def test_a_built_in_function_is_refused_as_a_latch():
     with pytest.raises(TypeError, match="written in Python"):
         before(time.sleep)
+
+
+def test_an_exception_in_a_scripted_task_is_the_failure_and_not_its_missed_latch():
+    async def broken():
+        raise KeyError("gone")
+
+    result = run_script(lambda s: (s.start("A", broken), s.run("A", until="x")), check=False)
+    assert result.failure.message == "KeyError: 'gone'"

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -88,3 +89,8 @@ def printing_ok():
         box.add_locked()
 
     together(work, work)
+
+
+def signal_to_itself_sampled():
+    signal.signal(signal.SIGTERM, print)
+    signal.raise_signal(signal.SIGTERM)

@@ -61,7 +61,7 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
     kind = type(callee)
     if kind is BuiltinFunctionType or kind in _BOUND_NATIVE:
         owner = callee.__self__
-        if owner is None or type(owner) is ModuleType:
+        if kind is not MethodWrapperType and (owner is None or type(owner) is ModuleType):
             return _function(me, site, callee, args)
         replacement = _method(me, site, owner, callee.__name__, args)
         if replacement is not None:

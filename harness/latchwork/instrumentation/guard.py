@@ -58,11 +58,24 @@ def check_starting(me: Strand, frame: FrameType) -> None:
         _caught.add(code)
         _prepare_functions_with(code)
         execution.redo = me.heap.undoable
-        # CPython does not expect every one of its own calls into the library to raise.
-        if execution.redo and not frames.is_stdlib(code.co_filename):
+        if frame.f_globals.get("__name__") == "typing":
+            _run_unobserved(me, frame)  # CPython can crash if its own calls of these raise
+        elif execution.redo:
             execution.end(me)
     elif not execution.redo:  # unobserved code makes the function afresh each time
         _note_unobserved(me, code)
+
+
+def _run_unobserved(me: Strand, frame: FrameType) -> None:
+    profiler = sys.getprofile()
+
+    def until_it_returns(current: FrameType, event: str, arg: object) -> None:
+        if current is frame and event == "return":
+            here.strand = me
+            sys.setprofile(profiler)
+
+    here.strand = None
+    sys.setprofile(until_it_returns)
 
 
 def check_resuming(me: Strand, code: CodeType) -> None:

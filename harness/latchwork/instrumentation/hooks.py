@@ -54,6 +54,8 @@ from latchwork.scheduler.strand import here
 Hook = Callable[..., Any]
 # Set while a strategy wants to hear of each function that begins or returns.
 EDGES_MATTER = Flag()
+# The same for coroutines, which must be followed from their start for their end to be seen.
+AWAITS_MATTER = Flag()
 
 _LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
 _KEYS = frozenset({str, int})
@@ -178,8 +180,10 @@ def set_item(site: Site, storing: bool) -> Hook:
         me = here.strand
         if me is None:
             return
-        if type(container) is dict and type(key) in _KEYS:
-            access_item(me, site, container, key, True, not storing)
+        cls = type(container)
+        if (cls is dict or cls is list) and type(key) in _KEYS:
+            if me.recording or me.probe is not None or me.names.get(id(container), 0) <= 0:
+                access_item(me, site, container, key, True, not storing)
             return
         family = discovery.meet(type(container)).family
         if (family is LIST or family is DICT) and type(key) is not slice:

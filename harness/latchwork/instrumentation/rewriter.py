@@ -155,7 +155,7 @@ class _Rewriter:
                 self.hook(hooks.yielding)
         elif name == "GET_AWAITABLE":
             self.hook(hooks.meet_operand, 1)
-            self.if_set(hooks.EDGES_MATTER, lambda: self.hook(hooks.watch_await, 1, replacing=1))
+            self.if_set(hooks.AWAITS_MATTER, lambda: self.hook(hooks.watch_await, 1, replacing=1))
         elif name in _CALL_SPECIAL_METHODS or (name == "RAISE_VARARGS" and arg):
             self.hook(hooks.meet_operand, arg if name == "RAISE_VARARGS" else 1)
         elif name == "BEFORE_WITH" or (name == "COPY" and self.next_name() == "LOAD_SPECIAL"):

@@ -21,6 +21,11 @@ _PURE_ON_ATOMS = {"math", "_operator", "unicodedata", "binascii"}
 _PURE_BUILTINS = {"abs", "min", "max", "round", "repr", "divmod", "ord", "chr", "format", "hash"}
 
 
+def _is_unshared(me: Strand, obj: object) -> bool:
+    """Whether a write to it needs neither a record nor undoing."""
+    return not me.recording and me.probe is None and me.names.get(id(obj), 0) > 0
+
+
 def _on_atoms(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
     return callee if ATOMS.issuperset(map(type, args)) else None
 
@@ -55,13 +60,13 @@ def _get(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
 def _keyed_write(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
     if not args or type(args[0]) not in ATOMS:
         return None
-    access_item(me, site, callee.__self__, args[0], True)
+    if not _is_unshared(me, callee.__self__):
+        access_item(me, site, callee.__self__, args[0], True)
     return callee
 
 
 def _on_own_future(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    is_unshared = not me.recording and me.probe is None and me.names.get(id(callee.__self__), 0) > 0
-    return callee if is_unshared else None
+    return callee if _is_unshared(me, callee.__self__) else None
 
 
 def _general(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> None:

@@ -114,11 +114,13 @@ class Heap:
     def sweep(self) -> None:
         """Let go of the objects that only this table keeps alive."""
         held = self._held
+        direction = -1
         while held and min(map(sys.getrefcount, held.values())) <= _ONLY_OURS:
-            counts = list(map(sys.getrefcount, held.values()))
-            for address, count in zip(list(held), counts, strict=True):
-                if count <= _ONLY_OURS and address in held:
+            # Counted afresh for each, and both ways, so that a chain of objects goes in one pass.
+            for address in list(held)[::direction]:
+                if address in held and sys.getrefcount(held[address]) <= _ONLY_OURS:
                     del self.names[address], held[address]
+            direction = -direction
 
     def collect(self, generation: int = 2) -> int:
         """A garbage collection that also frees cycles through held objects."""

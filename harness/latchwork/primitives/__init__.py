@@ -11,6 +11,7 @@ from latchwork.primitives import (
     locks,
     outsiders,
     queues,
+    signals,
     threads,
     timing,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "locks",
     "outsiders",
     "queues",
+    "signals",
     "threads",
     "timing",
 ]

@@ -4,7 +4,6 @@ import _random
 import atexit
 import builtins
 import importlib
-import signal
 import sys
 from collections.abc import Callable
 from types import CodeType
@@ -118,14 +117,6 @@ def _seed(generator: Any, seed: Any = None) -> None:
         me.last_name += 1
         seed = me.last_name + me.execution.seed
     _random.Random.seed(generator, seed)
-
-
-@models_native("_signal.signal")
-def _set_signal_handler(number: int, handler: object, /) -> Any:
-    """No signal is delivered to an execution, so a handler has nothing to do."""
-    if current().number:
-        raise ValueError("signal only works in main thread of the main interpreter")
-    return call_unobserved(signal.getsignal, number)
 
 
 @models_native("atexit.register")

@@ -363,7 +363,9 @@ class Loop(asyncio.BaseEventLoop):
         released = filter(None, (reference() for reference in self._released))
         for task in [*self.tasks, *self._offloads, *released]:
             if task.done() and task._log_traceback and self._exception_handler is None:
-                return task.exception()
+                error = task.exception()
+                if not isinstance(error, SystemExit | KeyboardInterrupt):  # those left the loop
+                    return error
         return None
 
     def release_finished_tasks(self) -> None:

@@ -53,7 +53,6 @@ class TaskHost:
     def start(self, name: str, coroutine: Any) -> Any:
         self._loop.announce("start a task", wakes=True)
         task = self._loop.create_task(coroutine, name=name)
-        task.add_done_callback(_end_if_raised)
         self._tasks.append(task)
         return task
 

@@ -15,7 +15,7 @@ from latchwork.search.session import Session
 from latchwork.search.shrinker import signature
 
 MAX_ATTEMPTS = 24
-MAX_STEPS = 20_000
+MAX_SECONDS = 2  # a script is a convenience, so a slow program does without
 _SITE = SHARING.named_site("script")
 
 Move = tuple[str, str, Latch | None]  # a method of Script, with its arguments
@@ -79,7 +79,7 @@ def find_script(
     session: Session, events: Sequence[Event], wanted: object, is_async: bool, name: str
 ) -> str | None:
     """The source of a script that has been run and fails in the same way, if there is one."""
-    function, steps = session.function, 0
+    function, started = session.function, time.monotonic()
     for moves in itertools.islice(
         _candidates(events, "Task-1" if is_async else "main"), MAX_ATTEMPTS
     ):
@@ -97,8 +97,7 @@ def find_script(
             execution, error = follow(session, direct)
         if error is None and signature(execution) == wanted:
             return _source(name, moves, session.stall)
-        steps += len(execution.steps)
-        if steps > MAX_STEPS or execution.cut:
+        if time.monotonic() - started > MAX_SECONDS or execution.cut:
             break
     return None
 

@@ -32,7 +32,7 @@ class Probe:
         self.looks = me.execution.clock.looks
         self.time = me.execution.clock.peek()
         self.horizon = me.execution.clock.horizon
-        self.lock_depth = _lock_depth(me)
+        self.locks = _locks_held(me)
         self.children = me.children
         self.changed = False
         self.patience = 200  # passes of other loops before the watched one counts as left
@@ -41,8 +41,8 @@ class Probe:
         self.tasks = me.loop and me.loop.task_states()
 
 
-def _lock_depth(me: Strand) -> int:
-    return sum(gate.depth for gate in me.heap.gates.values() if gate.owner is me)
+def _locks_held(me: Strand) -> dict[int, int]:
+    return {name: gate.depth for name, gate in me.heap.gates.items() if gate.owner is me}
 
 
 def for_loop_advanced(probe: Probe, frame: FrameType, depth: int, can_suspend: bool) -> None:
@@ -131,7 +131,7 @@ def _made_progress(me: Strand, probe: Probe) -> bool:
         for name, value in before.items():
             if type(value) is type(after.get(name)) is float and abs(after[name] - value) <= passed:
                 after[name] = value
-    if _lock_depth(me) != probe.lock_depth:
+    if _locks_held(me) != probe.locks:
         return True
     if not same(tuple(before.items()), tuple(after.items())):
         return True

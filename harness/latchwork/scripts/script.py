@@ -8,6 +8,7 @@ from typing import Any
 
 from latchwork.errors import ScriptError
 from latchwork.instrumentation.calls import invoke
+from latchwork.instrumentation.hooks import EDGES_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives.interpreter import asyncio_part
 from latchwork.scheduler.execution import Execution
@@ -36,7 +37,7 @@ class Script:
         party = self._party(name)
         if party.strand is not None or party.task is not None:
             self._fail(ScriptError(f"there is already a thread or task named {name!r}", name))
-        party.held = True
+        party.held = party.is_started_by_script = True
         if call_unobserved(inspect.iscoroutinefunction, function):
             self._host = self._host or asyncio_part("runner").TaskHost()
             party.task = self._host.start(name, invoke(_SITE, function, *args))
@@ -80,6 +81,8 @@ class Script:
         if not isinstance(latch, Latch | str | None):
             raise TypeError(f"a latch is a string, before(...) or after(...), not {latch!r}")
         party.latch, party.passes = Latch(NAMED, latch) if isinstance(latch, str) else latch, 0
+        if isinstance(latch, Latch):
+            EDGES_MATTER.set()
         return party.latch
 
     def _allow_time(self) -> None:

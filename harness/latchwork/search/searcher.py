@@ -18,7 +18,7 @@ SAMPLE_EVERY = 6
 LONG = 2_000  # steps; DPOR will not get far in such a program, so sampling gets half the turns
 # Threads that loop for long may loop for ever, so they get more room by degrees. Each time they
 # need it, some random schedules are first tried on just the start of the program.
-FIRST_SLICES, GLANCES, GLANCE_STEPS = 50, 30, 400
+FIRST_SLICES, GLANCES, GLANCE_STEPS, GLANCE_SLICES = 50, 30, 400, 1
 EXTRA_SAMPLES = 200  # once DPOR has ended without a proof
 MAX_DIVERGENCES = 3
 MAX_LONE_STALLS = 30
@@ -107,7 +107,7 @@ class Searcher:
     def _execute(self, strategy: Strategy) -> Execution | None:
         """Returns the execution if there is anything to learn from it."""
         session = self.session
-        strategy.max_slices = self._max_slices
+        strategy.max_slices = self._max_slices if strategy.max_steps is None else GLANCE_SLICES
         execution = session.run(strategy, self._on_end)
         self.gap = self.gap or session.gap
         if execution.fault is not None:

@@ -6,7 +6,7 @@ import itertools
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Self
@@ -22,7 +22,7 @@ from latchwork.scheduler import spinning
 from latchwork.scheduler.carriers import Carriers
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import Execution, Fault
-from latchwork.scheduler.strand import Abort, here
+from latchwork.scheduler.strand import here
 from latchwork.scheduler.supervisor import Supervisor, unwind_threads
 from latchwork.search import process
 from latchwork.search.races import analyse
@@ -83,7 +83,8 @@ class Session(Supervisor):
         identity.follow(heap)
         DEATHS_MATTER.clear()
         spinning.PROBING.clear()
-        hooks.EDGES_MATTER[:] = [True] * strategy.follows_functions
+        hooks.AWAITS_MATTER[:] = [True] * strategy.follows_functions
+        hooks.EDGES_MATTER[:] = [True] * strategy.records_everything
         caller = threading.current_thread()
         try:
             body = partial(threads.run_as, caller, self._call)
@@ -175,9 +176,8 @@ def _run_finalisers(execution: Execution, collect: bool) -> None:
     """On behalf of the main strand, so that what they write is undone with the rest."""
     profiler, here.strand = sys.getprofile(), execution.strands[0]
     try:
-        with suppress(Abort):
-            for loop in execution.loops:
-                loop.dispose()
+        for loop in execution.loops:
+            loop.dispose()
         for strand in execution.strands:
             strand.probe = strand.loop = None
             strand.watches.clear()

@@ -9,7 +9,8 @@ from latchwork.search.session import Session
 from latchwork.strategies.replay import Departure, Replay, Transcription
 
 MAX_ATTEMPTS = 400
-MAX_STEPS = 300_000  # in all attempts together: counts, unlike seconds, keep the result stable
+# In all attempts together, with a slice of a long loop as 100. Unlike seconds, counts are stable.
+MAX_STEPS = 300_000
 
 Schedule = Sequence[Departure]
 
@@ -65,7 +66,7 @@ def shrink(
                 return best, True
             tried.add(tuple(candidate))
             execution = session.run(replay := Replay(candidate))
-            steps += len(execution.steps)
+            steps += sum(100 if step.action == "yield" else 1 for step in execution.steps)
             complexity = _complexity(replay.made, execution)
             if complexity < least and signature(execution) == wanted:
                 best, least, improved = replay.made, complexity, True

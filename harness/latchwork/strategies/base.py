@@ -20,7 +20,7 @@ class Strategy:
     These methods run on controlled threads, so they must call no Python code but Latchwork's own.
     """
 
-    records_everything = False  # accesses are recorded even while there is only one thread
+    records_everything = False  # accesses even with only one thread, and function edges
     follows_functions = False  # it hears of every function and every step of a task
     segment: Callable[[], set[Any]] = set  # makes what collects the accesses between two steps
 

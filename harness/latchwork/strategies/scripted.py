@@ -21,6 +21,7 @@ class Party:
         self.name = name
         self.held = False
         self.ended = False
+        self.is_started_by_script = False  # then nobody else can see its exception
         self.strand: Strand | None = None  # its own, or that of its loop
         self.task: Any = None
         self.withheld: object = None
@@ -107,6 +108,9 @@ class Scripted(Strategy):
     def task_paused(self, me: Strand, task: Any) -> None:
         party = self.parties.get(task.get_name())
         if party is not None and party.task is task and task.done():
+            if task._log_traceback and party.is_started_by_script:
+                me.task = task
+                me.execution.fail(me, task.exception())
             code = getattr(task.get_coro(), "cr_code", None)
             party.held = code is not None and self._reaches(party, "after", code)
             party.ended = True
