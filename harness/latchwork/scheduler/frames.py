@@ -2,7 +2,6 @@
 
 import os
 import sys
-import sysconfig
 import traceback
 from collections.abc import Iterator
 from types import FrameType
@@ -18,7 +17,7 @@ _ENGINE = tuple(
     )
 )
 _STDLIB = os.path.dirname(os.__file__) + os.sep
-_INSTALLED = (sysconfig.get_path("purelib"), _STDLIB + "site-packages")
+_INSTALLED = _STDLIB + "site-packages"
 _MODELLED = tuple(
     _STDLIB + part
     for part in (
