@@ -12,24 +12,29 @@ def needs(*modules):
     return pytest.mark.skipif(bool(missing), reason=f"not installed: {missing}")
 
 
-@needs("pytest_asyncio", "anyio", "trio", "pytest_cov", "pytest_check")
+@needs("pytest_asyncio", "anyio", "trio", "pytest_cov")
 def test_an_existing_suite_is_explored_unchanged(project):
     plugins = "pytest_asyncio.plugin", "anyio.pytest_plugin", "pytest_cov.plugin"
-    plugins += ("pytest_check.plugin",)
     coverage = "--cov=counting", "--cov-report=json"
     run = project.pytest("unmarked.py", "--latchwork", *coverage, plugins=plugins)
-    assert run.having("FAILED") == {"test_asyncio_racy", "test_soft_assertion"}, run.text
+    assert run.having("FAILED") == {"test_asyncio_racy"}, run.text
     assert {name: verdict.split()[0] for name, verdict in run.verdicts.items()} == {
         "test_asyncio_racy": "failed",
         "test_module_loop": "not",
         "test_anyio[asyncio]": "proved",
         "test_anyio[trio]": "not",
-        "test_soft_assertion": "failed",
         "test_threads": "proved",
     }
     assert "test_asyncio_racy --latchwork --latchwork-replay lw1." in run.text
     covered = json.loads((project.folder / "coverage.json").read_text())
-    assert covered["files"]["counting.py"]["missing_lines"] == []
+    assert covered["files"]["counting.py"]["missing_lines"] == [11]  # in `add`, which nobody calls
+
+
+@needs("pytest_check")  # no dependency, since it patches `Thread` for every test of a run
+def test_a_soft_assertion_is_not_undone(project):
+    project.write("test_soft.py", "def test_soft(check): check.equal(1, 2)")
+    run = project.pytest("--latchwork", plugins=["pytest_check.plugin"])
+    assert run.verdicts["test_soft"].startswith("failed")
 
 
 @needs("pytest_timeout")

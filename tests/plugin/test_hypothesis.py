@@ -47,7 +47,7 @@ def test_data_and_schedule_shrink_together():
 
     amounts = st.lists(st.sampled_from([1, 5, 10, 15]), min_size=2, max_size=3)
     amounts, schedule = find(st.tuples(amounts, latchwork.schedules()), fails, settings=SEEDED)
-    assert set(amounts) == {1, 10}  # a local minimum may keep a third thread that the turn names
+    assert sorted(amounts) == [1, 10]
     assert len(schedule.turns) == 1
     printed = eval(repr(schedule), {"Schedule": latchwork.Schedule})
     with pytest.raises(AssertionError, match="delayed while"):

@@ -1,6 +1,5 @@
 """Takes the place of a test's setup and call."""
 
-import copy
 import dataclasses
 import inspect
 import sys
@@ -128,7 +127,7 @@ def _keeping_what_pytest_is_told(item: pytest.Item) -> Iterator[None]:
     def show_once(warning: warnings.WarningMessage) -> None:
         if (text := str(warning)) not in shown:
             shown.add(text)
-            show(copy.copy(warning))  # C code made it, so it counts as older and is undone
+            show(warning)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(warnings, "_showwarnmsg_impl", unobserved(show_once))

@@ -46,12 +46,6 @@ async def test_anyio(group):
     await done.wait()
 
 
-def test_soft_assertion(check):
-    counter = Counter()
-    twice(counter.add)
-    check.equal(counter.count, 2)
-
-
 def test_threads():
     counter = Counter()
     twice(counter.add_safely)
