@@ -1,9 +1,11 @@
 """A search cut into tiny units, done in any order, covers what a whole one does."""
 
 import importlib
+import itertools
 import pickle
 import random
 import threading
+import time
 from contextlib import closing
 from functools import partial
 
@@ -12,6 +14,7 @@ import pytest
 import latchwork
 from latchwork.parallel import coordinator, tree
 from latchwork.parallel.pool import Pool
+from latchwork.primitives import timing
 
 comparison = importlib.import_module("..differential.comparison", __package__)
 FAMILIES = importlib.import_module("..differential.families", __package__).FAMILIES
@@ -135,3 +138,17 @@ def test_a_tree_deeper_than_the_recursion_limit_is_sent():
         thread.join()
 
     assert latchwork.explore(long_race, None, workers=2).verdict == "proved"
+
+
+def test_every_unit_starts_at_the_same_time(monkeypatch):
+    seconds, starts = itertools.count(10**9), set()
+    monkeypatch.setattr(
+        timing.Origin, "reset", lambda: setattr(timing.Origin, "wall", next(seconds) * 10**9)
+    )
+
+    def program():
+        latchwork.unobserved(starts.add)(round(time.time()))
+        last_zero([])
+
+    latchwork.explore(program, None, schedules=10, stall=0, workers=2)
+    assert starts == {10**9}

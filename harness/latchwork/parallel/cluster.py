@@ -1,13 +1,15 @@
 """Workers on a Dask cluster."""
 
 import os
-import queue
 import sys
 import uuid
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import distributed
+from distributed.comm.addressing import resolve_address
 
 from latchwork.errors import WorkerError
 from latchwork.parallel import remote, shipping
@@ -22,7 +24,6 @@ class ClusterPool(Pool[Task, Answer]):
         super().__init__()
         self._job = _describe(service)
         self._futures: dict[Any, int] = {}
-        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         with ExitStack() as cleanup:
             self._client = cleanup.enter_context(closing(_connect(address)))
             cleanup.callback(self._stop_work)
@@ -44,19 +45,19 @@ class ClusterPool(Pool[Task, Answer]):
                 self._open(reply)
 
     def _submit(self, task: bytes, **place: object) -> Any:
-        return self._client.submit(remote.relay, self._job, task, pure=False, **place)
+        with _explained():
+            return self._client.submit(remote.relay, self._job, task, pure=False, **place)
 
     def _send(self, number: int, task: bytes) -> None:
-        future = self._submit(task)
-        self._futures[future] = number
-        future.add_done_callback(self._finished.put)
+        self._futures[self._submit(task)] = number
 
     def _wait(self, seconds: float) -> tuple[int, bytes | None] | None:
-        try:
-            future = self._finished.get(timeout=seconds)
-        except queue.Empty:
-            return None
-        return self._futures.pop(future), _reply(future)
+        # Not callbacks: their thread would stay, and later searches would have to allow for it.
+        wait: Any = distributed.wait
+        with suppress(TimeoutError, CancelledError), self._client.as_current():
+            wait(list(self._futures), seconds, return_when="FIRST_COMPLETED")
+        future = next((future for future in self._futures if future.done()), None)
+        return None if future is None else (self._futures.pop(future), _reply(future))
 
     def close(self) -> None:
         self._cleanup.close()
@@ -89,18 +90,24 @@ def _describe(service: Service) -> remote.Job:
 def _connect(address: str) -> Any:
     client: Any = distributed.Client
     try:
+        resolve_address(address)  # a client with a malformed one would hang as it closes
         return client(address, timeout=PATIENCE, set_as_default=False)
     except Exception as error:
         raise WorkerError(f"cannot reach a Dask scheduler at {address}: {error}") from error
 
 
 def _reply(future: Any) -> bytes | None:
-    try:
+    with _explained(), suppress(distributed.KilledWorker):
         reply: bytes | None = future.result()
-    except distributed.KilledWorker:
-        return None
+        return reply
+    return None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except WorkerError:
         raise
     except Exception as error:
         raise WorkerError(f"the cluster failed: {type(error).__name__}: {error}") from error
-    return reply

@@ -13,7 +13,7 @@ from latchwork.parallel.knowledge import Knowledge
 from latchwork.parallel.pool import Pool, WorkersKeepDying
 from latchwork.parallel.start import check_choice, start_pool
 from latchwork.parallel.tree import Loan, Tree
-from latchwork.parallel.unit import PausingSearcher, Report, Size, Unit, perform
+from latchwork.parallel.unit import PausingSearcher, Report, Size, Unit, perform, resumed
 from latchwork.result import Failure, Result
 from latchwork.search import failures
 from latchwork.search.searcher import MAX_DIVERGENCES, Searcher
@@ -51,7 +51,7 @@ def search(
     service = partial(perform, session.function, session.stall, session.seed, session.reorder)
     with start_pool(service, workers, cluster) as pool, _no_collections():
         coordinator.run(pool)
-    with session:
+    with resumed(session):
         searcher.adopt(coordinator.known)
         if coordinator.failure is None:
             searcher.dpor.exhausted = coordinator.exhausted

@@ -4,13 +4,15 @@ import dataclasses
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from latchwork.memory.sharing import SHARING
 from latchwork.parallel.knowledge import Knowledge
 from latchwork.parallel.share import Share
 from latchwork.parallel.tree import WHOLE_TREE, Growth, Stack
+from latchwork.primitives.timing import Origin
 from latchwork.result import Failure
 from latchwork.scheduler.execution import Execution
 from latchwork.search import failures
@@ -143,10 +145,20 @@ class PausingSearcher(Searcher):
         return Report(count, self.knowledge(), self.started_over, self.dpor.growth(), failure)
 
 
+@contextmanager
+def resumed(session: Session) -> Iterator[Session]:
+    """Enter a session whose clocks start where the last one's did, as all of one search's must."""
+    origin = Origin.wall, Origin.monotonic
+    with session:
+        if any(origin):
+            Origin.wall, Origin.monotonic = origin
+        yield session
+
+
 def perform(
     function: Callable[[], Any], stall: float, seed: int, reorder: bool, unit: Unit
 ) -> Report:
-    with Session(function, stall, seed, reorder) as session:
+    with resumed(Session(function, stall, seed, reorder)) as session:
         session.deadline = time.monotonic() + unit.budget
         witness = failures.Witness()
         return PausingSearcher(session, witness, unit.stack or WHOLE_TREE).perform(unit, witness)
