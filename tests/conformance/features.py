@@ -15,12 +15,17 @@ import types
 import typing
 
 Point = collections.namedtuple("Point", "x y")
+Item = typing.TypeVar("Item")
 
 
 @dataclasses.dataclass(order=True)
 class Order:
     size: int
     tags: list = dataclasses.field(default_factory=list)
+
+
+class Box(typing.Generic[Item]):
+    pass
 
 
 def calls_of_every_shape():
@@ -34,6 +39,7 @@ def calls_of_every_shape():
         take(*range(3), *"ab", **{"flag": 1}, **{"more": 2}),
         functools.partial(take, 1, flag=None)(5),
         str.upper("a"),
+        None.__eq__(None),
         sorted({"b": 1, "a": 2}.items(), key=lambda item: -item[1], reverse=True),
     ]
 
@@ -228,10 +234,7 @@ def coroutines_and_async_generators():
 def code_that_a_decorator_replaces():
     @types.coroutine
     def pause():
-        return max("a".upper(), (yield os_name()))
-
-    def os_name():
-        return sys.platform
+        return max("a".upper(), (yield sys.platform))
 
     async def wait():
         return await pause()
@@ -322,6 +325,11 @@ def generated_classes():
         isinstance(order, Sized),
         pickle.loads(pickle.dumps(order, protocol=0)) == copy.deepcopy(order) == order,
     ]
+
+
+def generic_classes():
+    """`typing` keeps the alias in a cache, where it outlives the execution that made it."""
+    return type(Box[int]()), Box[int].__args__
 
 
 def type_parameters():

@@ -1,6 +1,6 @@
 """CPython's own tests of its locks and queues, run against the scheduler's models of them.
 
-They order threads by sleeping, so they run with no stalls.
+They order threads by sleeping, so each runs as a script: one schedule, with no stalls.
 """
 
 import queue
@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from .runs import run_to_the_end
+import latchwork
 
 NOT_SHIPPED = "this interpreter was installed without CPython's test package"
 lock_tests = pytest.importorskip("test.lock_tests", reason=NOT_SHIPPED)
@@ -21,7 +21,7 @@ EXCLUDED = {
     "ConditionAsRLock.test_recursion_count": "CPython skips it too: a Condition has no such method",
     "*many_threads*": "a stress test with 10,000 items or more, which is past the limit on steps",
     "SimpleQueue.test_references": "too slow for this suite: it collects all garbage 20 times",
-    "SimpleQueue.test_reentrancy": "it needs the cycle collector, which an execution turns off",
+    "SimpleQueue.test_reentrancy": "it tests finalisers run by the collector, which is turned off",
     **{
         f"{lock}.test_locked_repr": "the scheduler keeps a lock's state, and C's repr cannot see it"
         for lock in ("Lock", "RLock", "ConditionAsRLock")
@@ -59,10 +59,12 @@ TESTS = [
 
 
 @pytest.mark.parametrize("name", TESTS)
-def test_model_behaves_as_cpython_does(name):
+def test_model_behaves_as_cpython_does(name, monkeypatch):
     for pattern, reason in EXCLUDED.items():
         if fnmatchcase(name, pattern):
             pytest.skip(reason)
+    # The tests collect all garbage whenever they poll for a thread's end, which only costs time.
+    monkeypatch.setattr("test.support.gc_collect", lambda: None)
     primitive, method = name.split(".")
     # `debug` runs the set-up, the test and the tear-down, and lets exceptions through.
-    run_to_the_end(lambda: SUITES[primitive](method).debug(), schedules=4)
+    latchwork.run_script(lambda script: SUITES[primitive](method).debug())

@@ -13,7 +13,6 @@ import pytest
 import latchwork
 
 from . import features
-from .runs import run_to_the_end
 
 FEATURES = dict(inspect.getmembers(features, inspect.isfunction))
 MEASURED = """
@@ -24,9 +23,21 @@ for name in sys.argv[3:]:
 """
 
 
+def run_to_the_end(function):
+    """What `function` returned in each execution that ran to its end, with no stalls.
+
+    A search may abandon executions, so one that does not fail need not have tested anything.
+    """
+    returned = []
+    keep = latchwork.unobserved(lambda value: returned.append(value))
+    result = latchwork.explore(lambda: keep(function()), None, schedules=50, stall=0)
+    assert returned, f"no execution ran to its end: {result}"
+    return returned
+
+
 @pytest.mark.parametrize("name", FEATURES)
 def test_result_is_the_same(name):
-    under_the_scheduler = run_to_the_end(FEATURES[name], schedules=50)
+    under_the_scheduler = run_to_the_end(FEATURES[name])
     assert under_the_scheduler == [FEATURES[name]()] * len(under_the_scheduler)
 
 
@@ -60,7 +71,7 @@ def positions_in_traceback():
 def test_traceback_has_the_same_frames_lines_and_columns():
     expected = positions_in_traceback()
     assert [name for name, *_ in expected][1:] == ["report", "balance", "<genexpr>"]
-    assert run_to_the_end(positions_in_traceback, schedules=50)[-1] == expected
+    assert run_to_the_end(positions_in_traceback)[-1] == expected
 
 
 def traced_lines():
@@ -84,7 +95,7 @@ def traced_lines():
 
 
 def test_debuggers_see_the_same_lines():
-    assert run_to_the_end(traced_lines, schedules=50)[-1] == traced_lines()
+    assert run_to_the_end(traced_lines)[-1] == traced_lines()
 
 
 def test_coverage_reports_the_same_lines_and_branches(tmp_path):
