@@ -24,7 +24,7 @@ from latchwork.strategies.replay import Replay
 ALONE = Size(0.2, 0)  # a search that ends sooner starts no process
 UNIT = Size(0.05, 5)  # at first, and whenever another worker may have to wait for its end
 # Longer units cost less to hand over. One lasts at most this part of the search so far.
-UNIT_SHARE, LONGEST_UNIT = 0.2, 2.0
+UNIT_SHARE, LONGEST_UNIT = 0.1, 1.0
 SAMPLES = Size(0.03, 0)  # for a worker that would otherwise wait
 _GRACE = 2.0  # seconds past the budget, for the last reports
 
