@@ -69,6 +69,7 @@ JOBS: dict[str, Callable[[int], str]] = {
 
 
 def main() -> None:
+    prove(partial(locked_counter, 2, 1), 2)  # so that no row pays for imports
     print(f"{'':<22}{'workers':>8}{'wall':>10}{'CPU':>10}{'speed-up':>10}  result")
     for name, job in JOBS.items():
         walls = []
