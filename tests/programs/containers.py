@@ -166,9 +166,11 @@ def defaultdict_of_lists_ok():
 
 
 def defaultdict_python_factory_bug():
-    boxes = collections.defaultdict(Box)
-    together(lambda: boxes["a"].add_locked(), lambda: boxes["a"].add_locked())
-    assert boxes["a"].value == 2
+    """Newer Pythons keep the first value, but the factory can still run twice."""
+    made = []
+    boxes = collections.defaultdict(lambda: made.append(Box()))
+    together(lambda: boxes["a"], lambda: boxes["a"])
+    assert len(made) == 1
 
 
 def counter_update_bug():

@@ -162,3 +162,20 @@ async def finished_task_is_freed_ok():
     tasks = weakref.WeakSet([asyncio.create_task(asyncio.sleep(0))])
     await asyncio.sleep(1)
     assert not tasks
+
+
+def freed_after_a_loop_ok():
+    class Resource:
+        pass
+
+    def look_at(resource):
+        while resource is not None:
+            return
+
+    resource, turns = Resource(), 1
+    reference = weakref.ref(resource)
+    look_at(resource)
+    while turns:
+        turns -= 1
+    del resource
+    assert reference() is None

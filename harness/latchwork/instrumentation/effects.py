@@ -1,6 +1,7 @@
 """What the functions and methods that are written in C do to their arguments."""
 
 import sys
+from types import CoroutineType
 from typing import Any
 
 from latchwork.instrumentation import attributes, discovery
@@ -174,6 +175,8 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
     elif kind.native.__name__ == "ReferenceType":
         if DEATHS_MATTER and name == "__call__" and frames.called_by_user():
             deaths.look(me)
+    elif kind.native is CoroutineType and me.probe is not None:
+        me.probe.changed = True  # driven by hand
     elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
         if name == "set" and me.probe is not None:
             me.probe.changed = True

@@ -330,9 +330,10 @@ def initialising(obj: object) -> None:
         identity.bear_instance(me, obj)
 
 
-def sweep(_: None) -> None:
+def sweep(in_loop: bool) -> None:
     me = here.strand
     if me is not None:
+        spinning.release_probe(me, sys._getframe(1), in_loop)
         me.heap.sweep()
 
 

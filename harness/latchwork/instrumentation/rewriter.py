@@ -73,6 +73,11 @@ class _Rewriter:
         self.shapes = stack_shapes(self.instructions)
         self.constants = [rewrite_nested(c) if type(c) is CodeType else c for c in code.co_consts]
         self.constant_at: dict[int, int] = {}
+        self.loops = [
+            (jump.target.index, index)
+            for index, jump in enumerate(self.instructions)
+            if jump.target and "BACKWARD" in jump.name and "NO_INTERRUPT" not in jump.name
+        ]
         self.output: list[Instruction | Label] = []
         self.extra_stack = 6
         self.index = 0
@@ -87,11 +92,7 @@ class _Rewriter:
         self.key = zlib.crc32(code.co_code, zlib.crc32(ascii((identity, self.variables)).encode()))
 
     def run(self) -> CodeType:
-        loop_heads = {
-            jump.target.index
-            for jump in self.instructions
-            if jump.target and "BACKWARD" in jump.name and "NO_INTERRUPT" not in jump.name
-        }
+        loop_heads = {head for head, _ in self.loops}
         for index, instruction in enumerate(self.instructions):
             self.index, self.position = index, instruction.position
             if self.index in self.labels:
@@ -194,7 +195,10 @@ class _Rewriter:
             self.position = self.instructions[self.index + 1].position  # not the `def` line
             self.entry()
         elif self.is_users and self.may_drop_reference(name):
-            self.if_set(DEATHS_MATTER, lambda: self.hook(hooks.sweep))
+            in_loop = any(head <= self.index <= end for head, end in self.loops)
+            self.if_set(
+                DEATHS_MATTER, lambda: self.hook(hooks.sweep, load=lambda: self.load(in_loop))
+            )
 
     def may_drop_reference(self, name: str) -> bool:
         previous = self.previous_name()

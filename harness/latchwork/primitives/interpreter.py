@@ -14,6 +14,7 @@ from latchwork.instrumentation.models import models_method, models_native, model
 from latchwork.instrumentation.ready import rewritten
 from latchwork.memory import identity
 from latchwork.memory.access import save_contents
+from latchwork.scheduler import spinning
 from latchwork.scheduler.strand import call_unobserved, current, here
 
 
@@ -104,6 +105,7 @@ def _id(obj: object, /) -> int:
 @models_native("gc.collect")
 def _collect(generation: int = 2) -> int:
     me = current()
+    spinning.release_probe(me)
     for loop in me.execution.loops:
         loop.release_finished_tasks()
     return me.heap.collect(generation)

@@ -206,3 +206,16 @@ class _ReentrantInWith(_InWith):
 
 
 CONTEXTS.update({Lock: _InWith, RLock: _ReentrantInWith})
+
+# From Python 3.14, `warnings` holds a lock in C while it runs Python code.
+_WARNINGS_LOCK = RLock()
+models_native("_warnings._acquire_lock")(lambda: _acquire_again(_WARNINGS_LOCK))
+models_native("_warnings._release_lock")(lambda: _release_once(_WARNINGS_LOCK))
+
+
+@models_native("_warnings._filters_mutated_lock_held")
+def _filters_mutated() -> None:
+    native: Any = sys.modules["_warnings"]
+    native._acquire_lock()
+    native._filters_mutated_lock_held()
+    native._release_lock()

@@ -4,6 +4,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator
+from inspect import CO_OPTIMIZED
 from types import FrameType
 from typing import Any
 
@@ -100,3 +101,11 @@ def called_by_user() -> bool:
     while frame is not None and frame.f_code.co_filename.endswith(("weakref.py", "weakrefset.py")):
         frame = frame.f_back
     return frame is not None and not is_stdlib(frame.f_code.co_filename)
+
+
+def variables(frame: FrameType) -> dict[str, Any]:
+    found = frame.f_locals
+    copy = dict(found)
+    if type(found) is dict and frame.f_code.co_flags & CO_OPTIMIZED:
+        found.clear()  # before Python 3.13 the frame keeps this, and with it every old value
+    return copy

@@ -4,6 +4,7 @@ A probe watches one pass through a `while` loop. If the pass leaves the frame an
 found them, the next will too, until another thread acts or time passes.
 """
 
+import inspect
 import itertools
 from collections.abc import Iterable, Iterator
 from types import FrameType
@@ -11,13 +12,17 @@ from typing import Any
 
 from latchwork.memory.heap import Flag
 from latchwork.memory.journal import Journal, same
-from latchwork.scheduler.clock import SECOND
-from latchwork.scheduler.step import CLOCK, FOREVER, Step
+from latchwork.scheduler import frames
+from latchwork.scheduler.clock import SECOND, TICK
+from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.step import CLOCK, FOREVER, NEVER, SELECT, WHOLE, Step
 from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand, here
 from latchwork.scheduler.turns import spins_in_vain
 
 PASSES_TO_LIVELOCK = 20
 SPINS = "a thread spins until the clock reaches some time, which can take any number of passes"
+SEEN_SPINNING = "threads spin in step with each other, and other turns could let one of them go on"
+_CHANGES_A_GATE = ("release", "set an event", "clear an event", "put")
 
 
 class Probe:
@@ -25,7 +30,7 @@ class Probe:
         self.frame = frame
         self.offset = frame.f_lasti
         self.depth = depth  # `for` loops at this stack depth or less enclose the watched loop
-        self.locals = dict(frame.f_locals)
+        self.locals = frames.variables(frame)
         self.journal = Journal()
         self.first_name = me.last_name  # what is born during the pass is not state
         self.first_step = len(me.execution.steps)
@@ -109,6 +114,16 @@ def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
     me.probe = Probe(me, frame, depth)
 
 
+def release_probe(me: Strand, frame: FrameType | None = None, in_loop: bool = False) -> None:
+    """A probe keeps its loop's variables alive, so it must go once `frame` is past that loop."""
+    if me.probe is not None:
+        watched, caller = me.probe.frame, frame
+        while caller is not None and caller is not watched:
+            caller = caller.f_back
+        if caller is None or (frame is watched and not in_loop):
+            _give_up(me)
+
+
 def _give_up(me: Strand) -> None:
     # Uneven intervals keep an inner loop from always being the one that is probed.
     me.probe_interval = FIRST_PROBE if me.streak else min(me.probe_interval * 5 // 4 + 1, 997)
@@ -122,8 +137,10 @@ def _give_up(me: Strand) -> None:
 def _made_progress(me: Strand, probe: Probe) -> bool:
     if probe.changed or me.children != probe.children or probe.journal.anything_changed():
         return True
+    if me.loop is None and probe.frame.f_code.co_flags & inspect.CO_COROUTINE:
+        return True  # whatever drives it may be getting somewhere between the passes
     before: dict[str, Any] = probe.locals
-    after = dict(probe.frame.f_locals)
+    after = frames.variables(probe.frame)
     clock = me.execution.clock
     if clock.looks != probe.looks:
         # A variable that only follows the clock is no progress.
@@ -153,7 +170,7 @@ def _wait(me: Strand, probe: Probe) -> None:
     )
     alarm = FOREVER
     if me.loop and me.loop.callbacks_run != probe.callbacks:
-        alarm = min(me.loop.timers.deadlines(), default=FOREVER)
+        alarm = _next_timer(me, probe)
     if clock.looks != probe.looks:
         alarm = min(alarm, clock.peek() + min(me.streak, 50) * SECOND // 1000)
     me.waits_for_time = alarm != FOREVER
@@ -164,7 +181,10 @@ def _wait(me: Strand, probe: Probe) -> None:
         execution.stuck_passes = passes
     else:
         if any(not strand.daemon for strand in execution.live):
-            execution.hang("livelock", me)
+            if _see_each_other(execution):
+                execution.stop(SEEN_SPINNING)
+            else:
+                execution.hang("livelock", me)
         execution.end(me, hand_back=True)
     me.futile_until = clock.horizon if _could_be_left_out(me, probe) else -1
     if not slept:
@@ -174,17 +194,57 @@ def _wait(me: Strand, probe: Probe) -> None:
         execution.step(me, Step("spin", deadline=alarm))
 
 
+def _next_timer(me: Strand, probe: Probe) -> int:
+    """How far time may pass while the tasks only spin."""
+    execution = me.execution
+    alarm: int = min(me.loop.timers.deadlines(), default=FOREVER)
+    steps = execution.steps[probe.first_step :]
+    iterations = sum(step.thread == me.key and step.action == SELECT for step in steps)
+    if iterations > 1 and execution.clock.peek() + TICK < alarm < FOREVER:
+        return alarm - TICK  # from there, a stall can fire the timer in any of those iterations
+    return alarm
+
+
 def _could_be_left_out(me: Strand, probe: Probe) -> bool:
     """Whether the execution would be the same without the pass that has just changed nothing."""
     clock = me.execution.clock
     if me.loop is not None or clock.looks != probe.looks or clock.horizon != probe.horizon:
         return False  # it let time pass that no stall could have
     steps = me.execution.steps[probe.first_step :]
-    own = [access for step in steps if step.thread == me.key for access in step.accesses]
-    written = {name for name, _, write in own if write and name != CLOCK}
+    own = [step for step in steps if step.thread == me.key]
+    if not any(step.accesses or step.closed for step in own):
+        return False  # it waits for nobody, so if it ends, it made progress that no probe sees
+    written = {name for step in own for name, _, write in step.accesses if write and name != CLOCK}
+    found = {step.gate: step.before for step in reversed(own) if step.gate.name in written}
+    if any(gate.value != before for gate, before in found.items()):
+        return False  # it released another's lock, or woke the waiters of an event
     # Another thread may have seen a change that the pass made and took back.
     return not any(
         name in written for step in steps if step.thread != me.key for name, _, _ in step.accesses
+    )
+
+
+def _see_each_other(execution: Execution) -> bool:
+    """Whether a spinner looks at something that another changes and puts back in its passes."""
+    spinners = filter(spins_in_vain, execution.live)
+    steps = [
+        step for s in spinners for step in execution.steps[s.pass_start :] if step.thread == s.key
+    ]
+    reads: set[tuple[int, object, object]] = set()
+    writes: set[tuple[int, object, object]] = set()
+    for step in steps:
+        if step.gate is NEVER:
+            for name, field, write, *_ in (*step.accesses, *step.segment):
+                if name != CLOCK:
+                    (writes if write else reads).add((step.thread, name, field))
+        elif step.action in _CHANGES_A_GATE:
+            writes.add((step.thread, step.gate.name, WHOLE))
+        elif not step.closed:
+            reads.add((step.thread, step.gate.name, WHOLE))
+    return any(
+        reader != writer and name == other and (field == changed or WHOLE in (field, changed))
+        for reader, name, field in reads
+        for writer, other, changed in writes
     )
 
 

@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from latchwork.errors import NestedRunError
@@ -54,17 +54,15 @@ def take_over(on_ctrl_c: Callable[[], None]) -> ExitStack:
         return cleanup.pop_all()
 
 
-def silence_leftovers(cleanup: ExitStack) -> None:
+@contextmanager
+def leftovers_silenced() -> Iterator[None]:
     """An execution that is cut short leaves coroutines unawaited and files open."""
     filters: Any = warnings.filters
-    if _LEFTOVERS[0] not in filters:
-        filters[:0] = _LEFTOVERS
-        cleanup.callback(_remove_filters, filters)
-
-
-def _remove_filters(filters: list[Any]) -> None:
-    gc.collect(1)
-    filters[:] = [entry for entry in filters if entry not in _LEFTOVERS]
+    filters[:0] = _LEFTOVERS
+    try:
+        yield
+    finally:
+        filters[:] = [entry for entry in filters if entry not in _LEFTOVERS]
 
 
 def _quieter(report: Callable[[Any], object]) -> Callable[[Any], None]:

@@ -29,6 +29,8 @@ from latchwork.search.races import analyse
 from latchwork.strategies.base import Strategy
 
 _NO_FAILURES = ("KeyboardInterrupt", "Skipped", "SkipTest")
+# A free-threaded build has no generations, so each of its collections is a full one.
+_COLLECT_EVERY = 128 if "t" in getattr(sys, "abiflags", "") else 4
 _TARGET = SHARING.named_site("the function under test")
 
 
@@ -53,12 +55,14 @@ class Session(Supervisor):
         self.lasting_change: str | None = None  # where state was changed that cannot be reset
         self.gap: str | None = None  # why these executions cannot add up to a proof
         self._survivors: list[object] = []
+        self._has_leftovers = False
         self._carriers = Carriers()
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         self._cleanup = process.take_over(partial(setattr, self, "interrupted", True))
         self._cleanup.callback(self._carriers.close)
+        self._has_leftovers = False
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -72,8 +76,9 @@ class Session(Supervisor):
         """One execution. `inspect` sees it ended, with its threads and objects still in place."""
         if self.interrupted:
             raise KeyboardInterrupt
-        if self.executions % 4 == 3:  # here the last execution is garbage, and the next not begun
-            gc.collect(2 if self.executions % 8192 == 8191 else self.executions % 128 == 127)
+        # Here the last execution is garbage, and the next not begun.
+        if self.executions % _COLLECT_EVERY == _COLLECT_EVERY - 1:
+            self._collect(2 if self.executions % 8192 == 8191 else self.executions % 128 == 127)
         self.executions += 1
         heap = Heap(self.undoable)
         execution = Execution(strategy, self._carriers, heap, self.stall, self.timing)
@@ -97,6 +102,15 @@ class Session(Supervisor):
             self._reset(execution)
             identity.follow(None)
         return execution
+
+    def _collect(self, generation: int) -> None:
+        """What abandoned threads left may have clean-up that waits: it must not do so for real."""
+        if not self._has_leftovers:
+            gc.collect(generation)
+            return
+        ended = Execution(Strategy(), self._carriers, Heap(self.undoable), 0, self.timing)
+        ended.spawn(None, "main", int, contextvars.Context()).thread = threading.current_thread()
+        self._reset(ended, generation)
 
     def _call(self) -> None:
         result = invoke(_TARGET, self.function)
@@ -141,12 +155,15 @@ class Session(Supervisor):
             self.gap = f"a failure could not be confirmed: state changed at {place} cannot be reset"
         return None
 
-    def _reset(self, execution: Execution) -> None:
+    def _reset(self, execution: Execution, generation: int = 0) -> None:
         heap, was_cut_short = execution.heap, bool(execution.live)
-        if was_cut_short:
-            process.silence_leftovers(self._cleanup)
+        if was_cut_short and not self._has_leftovers:
+            self._has_leftovers = True
+            self._cleanup.enter_context(process.leftovers_silenced())
+            self._cleanup.callback(self._collect, 1)
         unwind_threads(execution)
-        _run_finalisers(execution, collect=bool(DEATHS_MATTER or heap.unsaved or was_cut_short))
+        collects = DEATHS_MATTER or heap.unsaved or was_cut_short
+        _run_finalisers(execution, generation if collects else None)
         for strand in reversed(execution.strands):
             self._carriers.give_back(strand.carrier)
             strand.thread = None
@@ -172,7 +189,7 @@ class Session(Supervisor):
         self._survivors = [obj for obj, _ in survivors]
 
 
-def _run_finalisers(execution: Execution, collect: bool) -> None:
+def _run_finalisers(execution: Execution, generation: int | None) -> None:
     """On behalf of the main strand, so that what they write is undone with the rest."""
     profiler, here.strand = sys.getprofile(), execution.strands[0]
     try:
@@ -181,9 +198,9 @@ def _run_finalisers(execution: Execution, collect: bool) -> None:
         for strand in execution.strands:
             strand.probe = strand.loop = None
             strand.watches.clear()
-        if collect:
+        if generation is not None:
             execution.heap.sweep()
-            gc.collect(0)
+            gc.collect(generation)
     finally:
         here.strand = None
         if profiler is None and sys.getprofile() is not None:
