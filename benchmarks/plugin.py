@@ -1,4 +1,4 @@
-"""What the pytest plugin and the model check cost: `python -m benchmarks.plugin`."""
+"""What the pytest plugin and the model check cost."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import processes
+from benchmarks.settings import Settings
 from benchmarks.tables import Findings, Table, duration
 
 PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
@@ -48,7 +49,7 @@ RUNS = {
 }
 
 
-def run(settings: object = None) -> Findings:
+def run(settings: Settings) -> Findings:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "test_costs.py")
@@ -59,7 +60,3 @@ def run(settings: object = None) -> Findings:
             schedules = re.search(r"proved in (\d+) schedules", finished.output)
             rows.append([name, schedules[1] if schedules else "", duration(finished.seconds)])
     yield Table("pytest, as a whole process", ["Run", "Schedules", "Time"], rows)
-
-
-if __name__ == "__main__":
-    print(*run())

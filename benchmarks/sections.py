@@ -19,6 +19,7 @@ SECTIONS = {
     "parallel": "two workers against one",
     "memory": "memory and threads after a long search",
     "interfaces": "the library, the command and pytest",
+    "plugin": "the pytest plugin on whole suites, and the model check",
     "main-job": "latchwork run, and its audit",
     "auditing": "latchwork audit on logs",
     "report": "latchwork report",

@@ -15,13 +15,32 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
 
 
-@pytest.mark.parametrize("name", ["exploring", "scripts", "asyncio", "sessions"])
-def test_a_page_runs_from_top_to_bottom(name, tmp_path):
+def run_page(name, folder, *runner):
     code = blocks(ROOT / "docs" / f"{name}.md", "python")
     assert code
-    (tmp_path / "page.py").write_text("\n".join(code))
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    (folder / "page.py").write_text("\n".join(code))
+    words = [sys.executable, *runner, "page.py"]
+    return subprocess.run(words, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", ["exploring", "scripts", "asyncio", "sessions", "workers"])
+def test_a_page_runs_from_top_to_bottom(name, tmp_path):
+    done = run_page(name, tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "failing", "passing"),
+    [
+        ("pytest", {"test_no_lost_update", "test_every_example", "test_drawn_together"}, set()),
+        ("linearizability", {"test_account", "test_no_overdraft"}, {"test_queue"}),
+    ],
+)
+def test_the_tests_on_a_page_find_the_bugs_that_it_shows(name, failing, passing, tmp_path):
+    output = run_page(name, tmp_path, "-m", "pytest", "-rfp", "--hypothesis-seed=0").stdout
+    assert set(re.findall(r"^FAILED page.py::(\w+)", output, re.M)) == failing
+    assert set(re.findall(r"^PASSED page.py::(\w+)", output, re.M)) == passing
+    assert output.count("failed after") >= len(failing)
 
 
 def test_the_readme_shows_real_output(tmp_path):

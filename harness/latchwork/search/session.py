@@ -30,7 +30,8 @@ from latchwork.strategies.base import Strategy
 
 _NO_FAILURES = ("KeyboardInterrupt", "Skipped", "SkipTest")
 # A free-threaded build has no generations, so each of its collections is a full one.
-_COLLECT_EVERY = 128 if "t" in getattr(sys, "abiflags", "") else 4
+_HAS_GENERATIONS = "t" not in getattr(sys, "abiflags", "")
+_COLLECT_EVERY = 4 if _HAS_GENERATIONS else 128
 _TARGET = SHARING.named_site("the function under test")
 
 
@@ -162,7 +163,9 @@ class Session(Supervisor):
             self._cleanup.enter_context(process.leftovers_silenced())
             self._cleanup.callback(self._collect, 1)
         unwind_threads(execution)
-        collects = DEATHS_MATTER or heap.unsaved or was_cut_short
+        collects = (
+            DEATHS_MATTER or generation or (_HAS_GENERATIONS and (heap.unsaved or was_cut_short))
+        )
         _run_finalisers(execution, generation if collects else None)
         for strand in reversed(execution.strands):
             self._carriers.give_back(strand.carrier)
