@@ -66,6 +66,24 @@ CASES = {
     "a timeout runs from the call": threads(
         "see(sem.acquire(timeout=0.3))", "time.sleep(0.3)\nif sem.acquire(False): sem.release()"
     ),
+    "a pass releases the lock of another thread": threads(
+        "lock.acquire()\nt1.start()\nlock.acquire()\ntotal = 1",
+        """
+        while True:
+            if not lock.locked(): break
+            lock.release()
+        see(total)
+        """,
+    ),
+    "a long sleep ends half way through a pass": tasks(
+        """
+        while not event.is_set():
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+        see(1)
+        """,
+        "await asyncio.sleep(2)\nevent.set()\nawait asyncio.sleep(0)\nsee(2)",
+    ),
     "a stall puts a timeout behind a sleep": tasks(
         "await asyncio.sleep(0.7)",
         "async with asyncio.timeout(0.4): await event.wait()\nsee(tasks[0].cancel())",

@@ -7,8 +7,9 @@ from types import ModuleType
 from unittest import mock
 
 import latchwork
+from latchwork.scheduler.spinning import SEEN_SPINNING
 
-from .interleavings import DEADLOCK, TooLarge
+from .interleavings import HANG, TooLarge
 
 MAX_SCHEDULES = 800
 
@@ -45,8 +46,8 @@ def explored(program, sampling):
         result = latchwork.explore(main, None, check=False, schedules=MAX_SCHEDULES)
     # Later executions only explain a failure, and may hold a task back to do so.
     reached = {outcome for found in executions[: result.schedules] for outcome in found}
-    if result.failure is not None and result.failure.kind == DEADLOCK:
-        reached.add(DEADLOCK)
+    if result.failure is not None and result.failure.kind in ("deadlock", "livelock"):
+        reached.add(HANG)
     return result, reached
 
 
@@ -55,14 +56,15 @@ def compare(program, reference, sampling=False):
     required = reference.required(program)
     result, reached = explored(program, sampling)
     fault = detail = ""
-    if result.verdict == "failed" and DEADLOCK not in reached:
+    if result.verdict == "failed" and HANG not in reached:
         fault, detail = "false alarm", str(result)
     elif extra := reached - required and reference.impossible(program, reached - required):
         fault, detail = "impossible", _some(extra)
     elif result.verdict == "proved" and required - reached:
         fault, detail = "missing", _some(required - reached)
     elif result.verdict == "sampled" and result.schedules < MAX_SCHEDULES:
-        fault, detail = "no proof", result.reason
+        if result.reason != SEEN_SPINNING:
+            fault, detail = "no proof", result.reason
     return Comparison(result.verdict, result.schedules, len(reached), fault, detail)
 
 
@@ -75,6 +77,6 @@ def minimise(program, reference, sampling, fault):
         try:
             if compare(smaller, reference, sampling).fault == fault:
                 return minimise(smaller, reference, sampling, fault)
-        except TooLarge:
+        except (TooLarge, SyntaxError):  # such as a `break` that has lost its loop
             pass
     return program

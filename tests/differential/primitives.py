@@ -8,6 +8,8 @@ from .interleavings import UNIT, Step
 class Primitive:
     """One thread's view of one object. Its state is in the world, where all begins as zero."""
 
+    depth = 0  # how many times this thread holds it
+
     def __init__(self, name, me):
         self.name, self.me = name, me
 
@@ -69,8 +71,6 @@ class Lock(Primitive):
 
 
 class RLock(Lock):
-    depth = 0
-
     def acquire(self, blocking=True, timeout=None):
         acquired = self.depth > 0 or (yield from super().acquire(blocking, timeout))
         self.depth += acquired
@@ -146,7 +146,9 @@ class Event(Primitive):
         line = Line(self.name, self.me)
         if (yield Step(lambda world: world[self.name] or line.join(world))):
             return True
-        return (yield from self.when(line.woken, timeout=timeout))
+        if not (woken := (yield from self.when(line.woken, timeout=timeout))):
+            yield Step(line.leave)
+        return woken
 
 
 class Monitor(Primitive):

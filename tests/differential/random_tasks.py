@@ -42,6 +42,24 @@ THREAD_STEPS = [
     "lambda: loop.call_soon_threadsafe(tasks[PEER].cancel),",
     "T,",
 ]
+SIGNALS = [("event.is_set()", "event.set"), ("jobs.full()", "(lambda: jobs.put_nowait(0))")]
+WAITS = [
+    "while not READY: await asyncio.sleep(0)",
+    "while not READY: await asyncio.sleep(0)",
+    "while not READY: await asyncio.sleep(T)",
+    "while not READY:\n    await asyncio.sleep(0)\n    await asyncio.sleep(0)",
+    "while True:\n    await asyncio.sleep(0)\n    if READY: break",
+    "while not READY:\n    async with lock: await asyncio.sleep(0)\n    await asyncio.sleep(0)",
+]
+WAYS_TO_SIGNAL = [
+    "await asyncio.sleep(T)\nSIGNAL()",
+    "await asyncio.sleep(T)\nSIGNAL()",
+    "await asyncio.sleep(T)\nsee(lock.locked())\nSIGNAL()",
+    "await asyncio.sleep(0)\n" * 5 + "SIGNAL()",
+    "loop.call_later(T, SIGNAL)",
+    "await in_thread(T)\nSIGNAL()",
+]
+AFTER_A_SIGNAL = [*BASIC, "await asyncio.sleep(0)\nsee(N)\nawait asyncio.sleep(0)\nsee(N)"]
 LENGTHS = [[0.1], [0.1, 0.2], [0.1, 0.2, 0.3], [0.2, 0.3, 0.4], [0.1, 2.0], [0.4, 0.7, 1.0]]
 
 
@@ -70,3 +88,21 @@ def generate_with_thread(seed):
     start = draw.choice([f"threads.append({call})", f"await {call}\nsee(0)"])
     first = f"{start}\n{writer.block(draw.randint(0, 1), [1])}"
     return TaskProgram((first, writer.block(draw.randint(1, 2), [])))
+
+
+def generate_with_loops(seed):
+    """The last task gives the signal that the others spin or poll for."""
+    draw = random.Random(seed)
+    writer = Writer(draw, [BASIC], draw.choice(LENGTHS))
+    test, signal = draw.choice(SIGNALS)
+
+    def body(*menus):
+        writer.menus = menus[:1]
+        before = writer.block(1, [])
+        writer.menus = menus[1:]
+        return f"{before}\n{writer.block(1, [])}"
+
+    waits = draw.sample(WAITS, draw.choice([1, 1, 1, 2]))
+    waiters = [body([wait.replace("READY", test)], BASIC) for wait in waits]
+    signaller = body([way.replace("SIGNAL", signal) for way in WAYS_TO_SIGNAL], AFTER_A_SIGNAL)
+    return TaskProgram((*waiters, signaller))

@@ -108,6 +108,14 @@ SYNCHRONISATION = {
     "sleep": ["time.sleep(T)", "time.sleep(T)", "time.sleep(T)", "time.sleep(0)"],
     "clock": ["time.sleep(T)", "see(tenths())", "if tenths() > 2:BODY"],
 }  # fmt: skip
+BARRIER = [
+    *seen("barrier.wait(T); barrier.wait(T); barrier.wait(T); barrier.wait(5)"),
+    "barrier.abort()",
+    "barrier.reset()",
+]
+JOBS = ["items.append(N)", "items.append(N)", "len(items)", "time.sleep(T)"]
+ON_A_FUTURE = ["result()", "result(T)", "cancel()", "cancel()", "done()", "running()"]
+SHUTDOWNS = ["", "wait=False", "cancel_futures=True", "wait=False, cancel_futures=True"]
 LENGTHS = [[0.1], [0.1, 0.2], [0.2, 0.3, 0.4], [0.3], [0.1, 2], [2, 5], [0.4, 0.7, 1], [1, 1.4, 2]]
 
 
@@ -129,6 +137,31 @@ def with_timers(seed):
     sleeps = ["time.sleep(T)", "time.sleep(T)\nitems.append(N)"]
     feature = draw.choice(list(SYNCHRONISATION.values()))
     return _program(draw, [ORDER], [sleeps, sleeps, feature, feature])
+
+
+def with_barrier(seed):
+    draw = random.Random(seed)
+    writer = Writer(draw, [BARRIER, BARRIER, ORDER[1]], draw.choice(LENGTHS))
+    count = draw.choice([2, 2, 3])
+    bodies = [writer.block(draw.randint(1, 5 - count), []) for _ in range(count)]
+    return ThreadProgram(tuple(bodies), f"see({ORDER[0]})")
+
+
+def with_pool(seed):
+    """One or two threads submit jobs, use their futures, and shut the pool down."""
+    draw = random.Random(seed)
+    pool = draw.choice(["pool", "pool", "pair"])
+    submits = [f"v = {pool}.submit(lambda: {job})" for job in JOBS]
+    uses = [f"see(v.{call})" for call in ON_A_FUTURE]
+    shutdowns = [f"{pool}.shutdown({options})" for options in SHUTDOWNS]
+    writer = Writer(draw, [submits], draw.choice(LENGTHS))
+    bodies = [writer.block(draw.choice([1, 1, 2]), [])]
+    writer.menus = [uses, uses, uses, shutdowns, ORDER[1]]
+    bodies[0] += "\n" + writer.block(draw.randint(1, 3), [])
+    if draw.random() < 0.3:
+        writer.menus = [submits, shutdowns]
+        bodies.append(writer.block(1, []))
+    return ThreadProgram(tuple(bodies), f"see({ORDER[0]})")
 
 
 def _program(draw, states, features):

@@ -9,11 +9,14 @@ import concurrent.futures
 import sys
 from types import SimpleNamespace
 
-from .interleavings import DEADLOCK, TooLarge
+from .interleavings import HANG, TooLarge
 
 SECOND = 10**9
 TICK = 1000  # the time between two readings of the clock
 ALLOWANCE = SECOND // 2 + 200 * TICK
+# Iterations of the loop in which nothing is logged and no time passes: so many are a spin.
+SPIN, LONGEST_SPIN = 9, 12
+LONGEST_POLL = 12 * SECOND
 
 
 class Ended(SystemExit):
@@ -63,7 +66,7 @@ class CoveredLoop(asyncio.BaseEventLoop):
     def __init__(self, trail, goal):
         super().__init__()
         self.trail, self.goal = trail, goal
-        self.chosen = self.now = self.stalled = self.reads = 0
+        self.chosen = self.now = self.stalled = self.reads = self.idle = 0
         self.workers, self.result = [], None
         self.over = self.in_worker = False
         self._clock_resolution = 0.5 / SECOND
@@ -114,6 +117,7 @@ class CoveredLoop(asyncio.BaseEventLoop):
         horizon = self.now + ALLOWANCE - self.stalled
         time = self.choose([self.now, *sorted({t for t in times if self.now < t <= horizon})])
         self.stalled += time - self.now
+        self.idle *= time == self.now
         self.now = time
 
     def time(self):
@@ -140,18 +144,32 @@ class CoveredLoop(asyncio.BaseEventLoop):
 
     def select(self, timeout):
         self.preempt()
+        self.end_spin()
         while timeout != 0 and not self._ready and not self.timer_is_due():
             if runnable := self.runnable():
                 self.stall(self.deadlines())
                 if not self.timer_is_due():
                     self.advance(self.choose(range(len(runnable))))
             elif deadlines := self.deadlines():
-                self.now = min(deadlines)
+                self.now, self.idle = min(deadlines), 0
             else:
-                self.end(DEADLOCK)
+                self.end(HANG)
         self.preempt()
         self.stall(self.deadlines())
         return []
+
+    def end_spin(self):
+        """Tasks that only spin let time pass, and a timer may then fire anywhere in their loops."""
+        self.idle += 1
+        if self.now > LONGEST_POLL:
+            self.end(HANG)
+        if self.idle >= SPIN and self.choose([True, False][: 1 + (self.idle < LONGEST_SPIN)]):
+            if self.runnable():
+                self.advance(0)
+            elif deadlines := self.deadlines():
+                self.now, self.idle = max(self.now, min(deadlines)), 0
+            else:
+                self.end(HANG)
 
     def timer_is_due(self):
         return any(deadline <= self.now for deadline in self.deadlines())
@@ -174,7 +192,7 @@ class CoveredLoop(asyncio.BaseEventLoop):
 
     def advance(self, number):
         worker = self.runnable()[number]
-        step, self.in_worker = worker.steps.pop(0), True
+        step, self.in_worker, self.idle = worker.steps.pop(0), True, 0
         if callable(step):
             step()
         else:
@@ -223,6 +241,7 @@ class Log:
     def append(self, entry):
         self.loop.preempt()
         self.entries += (entry,)
+        self.loop.idle = 0
         goal = self.loop.goal
         if isinstance(goal, tuple) and goal[: len(self.entries)] != self.entries:
             self.loop.end(None)

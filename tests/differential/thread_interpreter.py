@@ -2,11 +2,13 @@
 
 import ast
 import functools
+import operator
 import re
+from contextlib import suppress
 
-from . import interleavings, primitives
+from . import interleavings, pools, primitives
 from .interleavings import Step
-from .thread_program import CLASSES, IMPORTS, MEMORY, PRIMITIVES
+from .thread_program import CLASSES, IMPORTS, MEMORY, PRIMITIVES, WORKERS
 
 _compiled = functools.cache(lambda code, mode: compile(code, "<brute force>", mode))
 _text = functools.lru_cache(1000)(ast.unparse)
@@ -17,6 +19,15 @@ _SNAPSHOT = (
 _UNPRINTABLE = ["cursor", "feed", "viewed", "shelf", "ref"]
 _SET_UP = IMPORTS + CLASSES + "\n".join(MEMORY.values())
 _END = "end of iteration"
+_OPERATORS = {ast.Gt: operator.gt, ast.Lt: operator.lt, ast.Eq: operator.eq, ast.NotEq: operator.ne}
+
+
+class Break(Exception):
+    pass
+
+
+class Continue(Exception):
+    pass
 
 
 def required(program):
@@ -33,7 +44,12 @@ def _outcomes(program, any_stall, max_states):
         functools.partial(_run, number, program.statements(number), memory)
         for number in range(len(program.bodies))
     ]
-    return interleavings.outcomes(threads, program.daemons, any_stall, max_states)
+    for pool in sorted(WORKERS.keys() & program.names):
+        for _ in range(WORKERS[pool]):
+            threads.append(functools.partial(_serve, len(threads), pool, memory))
+    daemons = *program.daemons, *range(len(program.bodies), len(threads))
+    reads_clock = "tenths" in program.names
+    return interleavings.outcomes(threads, daemons, any_stall, max_states, reads_clock)
 
 
 class Memory:
@@ -82,6 +98,11 @@ def _run(number, statements, memory):
     return tuple(me.seen)
 
 
+def _serve(number, pool, memory):
+    me = Interpreter(number, memory)
+    return me.object(pool).serve(me.value)
+
+
 class Interpreter:
     """Knows just the Python that the programs use. An expression touches memory at most once."""
 
@@ -89,11 +110,15 @@ class Interpreter:
         self.number, self.memory = number, memory
         self.seen, self.objects = [], {}
         self.v = None  # the one local variable
+        self.functions = {}
+        self.within = []  # the calls and the counted loops that are under way
 
     def object(self, name):
+        if name == "v":
+            return self.v and pools.Future(self.v, self.number)
         if name not in self.objects:
             kind = "Time" if name == "time" else PRIMITIVES.get(name, ".Thread").split(".")[1]
-            self.objects[name] = getattr(primitives, kind)(name, self.number)
+            self.objects[name] = (vars(primitives) | vars(pools))[kind](name, self.number)
         return self.objects[name]
 
     def run(self, statements):
@@ -114,14 +139,57 @@ class Interpreter:
                 case ast.If(test, body, otherwise):
                     yield from self.run(body if (yield from self.value(test)) else otherwise)
                 case ast.While(test, body):
-                    while (yield from self.value(test)):
+                    yield from self.repeat(test, body)
+                case ast.Break():
+                    raise Break
+                case ast.Continue():
+                    raise Continue
+                case ast.Pass():
+                    pass
+                case ast.FunctionDef(name, body=body):
+                    self.functions[name] = body
+                case ast.Try(body, [ast.ExceptHandler(kind, body=handler)]):
+                    try:
                         yield from self.run(body)
+                    except eval(_text(kind), vars(primitives)):
+                        yield from self.run(handler)
+                case ast.For(ast.Name("_"), ast.Call(args=[ast.Constant(count)]), body):
+                    with suppress(Break):
+                        for number in range(count):
+                            with suppress(Continue):
+                                yield from self.inside(number, body)
                 case ast.With([ast.withitem(ast.Name(name))], body):
                     yield from self.holding(self.object(name), body)
                 case ast.For(ast.Name("v"), iterable, body):
                     yield from self.iterate(_text(iterable), body)
                 case _:
                     raise SystemExit(f"the brute force cannot run {_text(statement)}")
+
+    def repeat(self, test, body):
+        with suppress(Break):
+            while True:
+                held = frozenset((o.name, o.depth) for o in self.objects.values() if o.depth)
+                place = test, tuple(self.within), self.v, tuple(self.seen), held
+                yield Step(lambda world: None, place=place)
+                if not (yield from self.value(test)):
+                    break
+                with suppress(Continue):
+                    yield from self.run(body)
+
+    def inside(self, context, body):
+        self.within.append(context)
+        try:
+            yield from self.run(body)
+        finally:
+            self.within.pop()
+
+    def call(self, node):
+        """A function has a `v` of its own."""
+        outer, self.v = self.v, None
+        try:
+            yield from self.inside((node, outer), self.functions[node.func.id])
+        finally:
+            self.v = outer
 
     def access(self, node, mode):
         """`ref` is a local name for a shared object, so it is kept in memory, one per thread."""
@@ -156,8 +224,19 @@ class Interpreter:
                 return (yield self.memory.step(f"bool({name})", "eval"))
             case ast.UnaryOp(ast.Not(), operand):
                 return not (yield from self.value(operand))
-            case ast.Compare(left, [ast.Gt()], [ast.Constant(bound)]):
-                return (yield from self.value(left)) > bound
+            case ast.BoolOp(kind, [left, right]):
+                first = yield from self.value(left)
+                decides = bool(first) == isinstance(kind, ast.Or)
+                return first if decides else (yield from self.value(right))
+            case ast.Compare(left, [kind], [ast.Constant() | ast.Name("v") as right]) if (
+                type(kind) in _OPERATORS
+            ):
+                first = yield from self.value(left)
+                return _OPERATORS[type(kind)](first, (yield from self.value(right)))
+            case ast.BinOp(ast.Name("v"), ast.Add(), ast.Constant(amount)):
+                return self.v + amount
+            case ast.Call(ast.Name(name)) if name in self.functions:
+                return (yield from self.call(node))
             case ast.Call(ast.Name("see"), [argument]):
                 return self.seen.append((yield from self.value(argument)))
             case ast.Call(ast.Name("tenths")):
@@ -166,6 +245,7 @@ class Interpreter:
                 name not in MEMORY and name not in ("heapq", "ref")
             ):
                 call = getattr(self.object(name), method)
+                values = [getattr(argument, "value", argument) for argument in arguments]
                 options = {keyword.arg: keyword.value.value for keyword in keywords}
-                return (yield from call(*(argument.value for argument in arguments), **options))
+                return (yield from call(*values, **options))
         return (yield self.access(node, "eval"))

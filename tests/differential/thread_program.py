@@ -39,8 +39,13 @@ PRIMITIVES = {
     "sem": "threading.Semaphore",
     "jobs": "queue.Queue",
     "simple": "queue.SimpleQueue",
+    "barrier": "threading.Barrier",
+    "pool": "futures.ThreadPoolExecutor",
+    "pair": "futures.ThreadPoolExecutor",
 }
-IMPORTS = "import collections, heapq, queue, threading, time\n"
+WORKERS = {"pool": 1, "pair": 2}
+SIZES = {"jobs": 1, "barrier": 2, **WORKERS}
+IMPORTS = "import collections, heapq, queue, threading, time\nfrom concurrent import futures\n"
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class ThreadProgram:
         used = self.names - {"total", "cell"}
         made = [*dict.fromkeys(code for name, code in MEMORY.items() if name in used)]
         for name, kind in PRIMITIVES.items():
-            made += [f"{name} = {kind}({'1' * (name == 'jobs')})"] * (name in self.names)
+            made += [f"{name} = {kind}({SIZES.get(name, '')})"] * (name in self.names)
         numbers = range(len(self.bodies))
         main = ["global total", "cell = 0", *([] if self.at_import else made)]
         if "tenths" in self.names:
