@@ -37,7 +37,7 @@ def _observe(frame: FrameType, event: str, arg: object) -> None:
     caller, site, accesses = me.watches[-1]
     if event == "call":
         code = frame.f_code
-        if frame.f_back is caller and frame.f_globals.get("__name__") == _HOOKS:
+        if frame.f_back is caller and frame.f_globals.get("__package__") == _HOOKS:
             _stop_watching(me)  # the caller has gone on to its next instruction
         elif GUARDS_DISCOVERY and id(code) not in READY:
             guard.check_starting(me, frame)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from latchwork.instrumentation import footprint, hooks
+from latchwork.instrumentation import footprint
 from latchwork.instrumentation.bytecode import (
     Instruction,
     Label,
@@ -22,6 +22,7 @@ from latchwork.instrumentation.bytecode import (
     loads_method,
     stack_shapes,
 )
+from latchwork.instrumentation.hooks import data, edges, flow, lives
 from latchwork.memory.heap import DEATHS_MATTER, Flag
 from latchwork.memory.kinds import ATOMS
 from latchwork.memory.sharing import SHARING
@@ -114,65 +115,65 @@ class _Rewriter:
         operator = _OPERATORS[arg] if name == "BINARY_OP" else ""
         if name in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
             shift = name == "LOAD_ATTR" and _VERSION >= (3, 12)
-            self.hook(hooks.get_attribute(self.site(), self.code.co_names[arg >> shift]), 1)
+            self.hook(data.get_attribute(self.site(), self.code.co_names[arg >> shift]), 1)
         elif name == "LOAD_SUPER_ATTR":
-            self.hook(hooks.get_attribute(self.site(), self.code.co_names[arg >> 2]), 1)
+            self.hook(data.get_attribute(self.site(), self.code.co_names[arg >> 2]), 1)
         elif name == "STORE_ATTR":
-            self.hook(hooks.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
+            self.hook(data.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
         elif name == "DELETE_ATTR":
-            self.hook(hooks.set_attribute(self.site(), self.code.co_names[arg]), 1)
+            self.hook(data.set_attribute(self.site(), self.code.co_names[arg]), 1)
         elif name.endswith(("_GLOBAL", "_NAME")) and name != "IMPORT_NAME":
             self.global_variable(name, self.code.co_names[arg >> (name == "LOAD_GLOBAL")])
         elif name in ("LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"):
             self.cell_variable(name != "LOAD_DEREF", arg)
         elif name == "BINARY_SUBSCR" or operator == "[]":
-            self.unless_atoms(hooks.get_item(self.site()), (2, 1), guarded=(2,))
+            self.unless_atoms(data.get_item(self.site()), (2, 1), guarded=(2,))
         elif name in ("STORE_SUBSCR", "DELETE_SUBSCR"):
             storing = name == "STORE_SUBSCR"
-            self.hook(hooks.set_item(self.site(), storing), 2, 1, *[3] * storing)
+            self.hook(data.set_item(self.site(), storing), 2, 1, *[3] * storing)
         elif name == "STORE_SLICE":
-            self.hook(hooks.update(self.site()), 3, 4)
+            self.hook(data.update(self.site()), 3, 4)
         elif name == "CONTAINS_OP":
-            self.unless_atoms(hooks.contains(self.site()), (1, 2))
+            self.unless_atoms(data.contains(self.site()), (1, 2))
         elif operator:
             in_place = operator.endswith("=")
             reach = footprint.NESTED if operator == "%" else footprint.ITEMS
-            hook = hooks.update(self.site()) if in_place else hooks.read(self.site(), reach)
+            hook = data.update(self.site()) if in_place else data.read(self.site(), reach)
             self.unless_atoms(hook, (2, 1))
         elif name in _SHALLOW_READS:
-            self.unless_atoms(hooks.read(self.site(), footprint.TOP), _SHALLOW_READS[name])
+            self.unless_atoms(data.read(self.site(), footprint.TOP), _SHALLOW_READS[name])
         elif name == "COMPARE_OP":
-            self.unless_atoms(hooks.compare(self.site()), (2, 1))
+            self.unless_atoms(data.compare(self.site()), (2, 1))
         elif name in _FORMATS:
-            self.unless_atoms(hooks.read(self.site(), footprint.TEXT), _FORMATS[name])
+            self.unless_atoms(data.read(self.site(), footprint.TEXT), _FORMATS[name])
         elif name == "FORMAT_VALUE":
-            self.unless_atoms(hooks.read(self.site(), footprint.TEXT), (2 if arg & 4 else 1,))
+            self.unless_atoms(data.read(self.site(), footprint.TEXT), (2 if arg & 4 else 1,))
         elif name == "MATCH_CLASS":
-            self.hook(hooks.match_class(self.site()), 3, 2)
+            self.hook(data.match_class(self.site()), 3, 2)
         elif name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE"):
             if name != "YIELD_VALUE":
                 self.edge("after")
             if self.code.co_flags & inspect.CO_GENERATOR and self.previous_name() != "SEND":
-                self.hook(hooks.yielding)
+                self.hook(flow.yielding)
         elif name == "GET_AWAITABLE":
-            self.hook(hooks.meet_operand, 1)
-            self.if_set(hooks.AWAITS_MATTER, lambda: self.hook(hooks.watch_await, 1, replacing=1))
+            self.hook(data.meet_operand, 1)
+            self.if_set(edges.AWAITS_MATTER, lambda: self.hook(edges.watch_await, 1, replacing=1))
         elif name in _CALL_SPECIAL_METHODS or (name == "RAISE_VARARGS" and arg):
-            self.hook(hooks.meet_operand, arg if name == "RAISE_VARARGS" else 1)
+            self.hook(data.meet_operand, arg if name == "RAISE_VARARGS" else 1)
         elif name == "BEFORE_WITH" or (name == "COPY" and self.next_name() == "LOAD_SPECIAL"):
-            self.hook(hooks.enter, 1, replacing=1)
+            self.hook(flow.enter, 1, replacing=1)
         elif name in ("GET_ITER", "GET_YIELD_FROM_ITER"):
-            self.hook(hooks.get_iterator(self.site()), 1, replacing=1)
+            self.hook(flow.get_iterator(self.site()), 1, replacing=1)
         elif name == "FOR_ITER":
             can_suspend = self.code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
-            hook = hooks.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
+            hook = flow.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
             self.for_loop(hook)
         elif name == "SEND" and self.code.co_flags & inspect.CO_GENERATOR:
-            self.hook(hooks.advance(self.site(), 0, False), _ITERATOR_SLOTS + 1)
+            self.hook(flow.advance(self.site(), 0, False), _ITERATOR_SLOTS + 1)
         elif name in ("KW_NAMES", "PRECALL", *_CALLS):
             self.call(instruction)
         elif name in _TRUTH_TESTS and self.previous_name() not in _GIVES_BOOL:
-            self.unless_atoms(hooks.truth(self.site()), (1,))
+            self.unless_atoms(data.truth(self.site()), (1,))
 
     def keep(self, instruction: Instruction) -> None:
         if not loads_method(instruction):
@@ -190,14 +191,14 @@ class _Rewriter:
     def after(self, instruction: Instruction) -> None:
         name = instruction.name
         if name in _BUILDERS:
-            self.hook(hooks.born, 1)
+            self.hook(lives.born, 1)
         elif name == "RESUME" and instruction.arg & 3 == 0:
             self.position = self.instructions[self.index + 1].position  # not the `def` line
             self.entry()
         elif self.is_users and self.may_drop_reference(name):
             in_loop = any(head <= self.index <= end for head, end in self.loops)
             self.if_set(
-                DEATHS_MATTER, lambda: self.hook(hooks.sweep, load=lambda: self.load(in_loop))
+                DEATHS_MATTER, lambda: self.hook(lives.sweep, load=lambda: self.load(in_loop))
             )
 
     def may_drop_reference(self, name: str) -> bool:
@@ -212,25 +213,25 @@ class _Rewriter:
         cells = [i.arg for i in self.instructions[: self.index] if i.name == "MAKE_CELL"]
         if self.code.co_name == "__init__" and self.code.co_argcount:
             load = "LOAD_DEREF" if 0 in cells else "LOAD_FAST"
-            self.hook(hooks.initialising, load=lambda: self.emit(load, 0))
+            self.hook(lives.initialising, load=lambda: self.emit(load, 0))
         for cell in cells:
-            self.hook(hooks.born, load=lambda: self.load_cell(cell))  # noqa: B023
+            self.hook(lives.born, load=lambda: self.load_cell(cell))  # noqa: B023
         self.edge("before")
 
     def edge(self, edge: str) -> None:
         if not self.code.co_flags & inspect.CO_COROUTINE:  # those are seen where they are awaited
-            self.if_set(hooks.EDGES_MATTER, lambda: self.hook(hooks.function_edge(edge)))
+            self.if_set(edges.EDGES_MATTER, lambda: self.hook(edges.function_edge(edge)))
 
     def global_variable(self, instruction: str, variable: str) -> None:
         if instruction.startswith("LOAD"):
-            hook = hooks.get_global(self.site(), variable)
+            hook = data.get_global(self.site(), variable)
             self.if_set(SHARING.field(variable), lambda: self.hook(hook))
         elif instruction.endswith("_GLOBAL") or self.code.co_name == "<module>":
-            self.hook(hooks.set_global(self.site(), variable))
+            self.hook(data.set_global(self.site(), variable))
 
     def cell_variable(self, write: bool, cell: int) -> None:
         variable = self.variables[cell]
-        hook = hooks.cell(self.site(), variable, write)
+        hook = data.cell(self.site(), variable, write)
         if write:
             self.hook(hook, load=lambda: self.load_cell(cell))
         else:
@@ -245,7 +246,7 @@ class _Rewriter:
         if instruction.name == "CALL_FUNCTION_EX":
             arguments = 2 if _VERSION >= (3, 14) else 1 + (instruction.arg & 1)
             callee = arguments + 1 + _NULL_ON_TOP
-            hook = hooks.call_unpacked(self.site(), self.site(variant=1))
+            hook = flow.call_unpacked(self.site(), self.site(variant=1))
             self.hook(hook, callee, arguments, replacing=callee)
             return
         names = instruction.name == "CALL_KW"
@@ -254,7 +255,7 @@ class _Rewriter:
         plain_call = not _NULL_ON_TOP and depth - count - 2 in nulls
         callee = count + names + (1 if plain_call else 2)
         slots = range(count + names, names, -1)
-        self.hook(hooks.call(self.site()), callee, *slots, replacing=callee)
+        self.hook(flow.call(self.site()), callee, *slots, replacing=callee)
 
     def for_loop(self, hook: Callable[..., object]) -> None:
         needed, skip = Label(), Label()
@@ -273,7 +274,7 @@ class _Rewriter:
         can_spin = instruction.name != "GET_ANEXT" and not (
             self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
         )
-        self.hook(hooks.loop(self.shapes[head][0], can_spin))
+        self.hook(flow.loop(self.shapes[head][0], can_spin))
 
     # Emitting
 

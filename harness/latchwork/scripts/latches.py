@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from latchwork.instrumentation.hooks import pass_edge
+from latchwork.instrumentation.hooks.edges import pass_edge
 from latchwork.scheduler.strand import call_unobserved, here
 
 NAMED = "latch"

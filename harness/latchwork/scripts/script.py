@@ -8,13 +8,14 @@ from typing import Any
 
 from latchwork.errors import ScriptError
 from latchwork.instrumentation.calls import invoke
-from latchwork.instrumentation.hooks import EDGES_MATTER
+from latchwork.instrumentation.hooks.edges import EDGES_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives.interpreter import asyncio_part
 from latchwork.scheduler.execution import Execution
 from latchwork.scheduler.step import ZERO, Step
 from latchwork.scheduler.strand import call_unobserved, current
 from latchwork.scheduler.supervisor import PATIENCE
+from latchwork.scripts.diagnosis import diagnose, unknown
 from latchwork.scripts.latches import NAMED, Latch
 from latchwork.search.session import Session
 from latchwork.strategies.scripted import Party, Scripted
@@ -98,53 +99,14 @@ class Script:
         invoke(_SITE, director, self)
         for party in list(self._strategy.parties.values()):
             if party.strand is None and party.task is None:
-                self._fail(ScriptError(self._unknown(party, current().execution), party.name))
+                self._fail(
+                    ScriptError(unknown(party, self._strategy, current().execution), party.name)
+                )
             party.latch = None
             self._strategy.release(party)
         if self._host is not None:
             self._host.finish()
         self._allow_time()
-
-    def _unknown(self, party: Party, execution: Execution) -> str:
-        known = ", ".join(repr(name) for name in self._strategy.names(execution)) or "none"
-        return f"no thread or task named {party.name!r} came to exist; there are: {known}"
-
-    def _diagnose(self, execution: Execution) -> ScriptError | None:
-        """Why the script could not be followed, if it could not."""
-        fault, party = execution.fault, self._strategy.awaited
-        hung = fault is not None and fault.exception is None
-        if self._error is not None or not (hung or execution.cut):
-            return self._error
-        held = [repr(p.name) for p in self._strategy.parties.values() if p.held and not p.ended]
-        if hung and party is None and not held:
-            return None  # the script is not to blame: this is the program's own deadlock
-        latch = None if party is None or self._until is None else str(self._until)
-        if party is not None and party.strand is None and party.task is None:
-            return ScriptError(self._unknown(party, execution), party.name, latch)
-
-        if fault is not None:
-            strand = execution.strands[0] if party is None else party.strand
-            stack = next((where for stuck, where in fault.stuck if stuck is strand), [])
-            if party is not None and party.task is not None and not stack:
-                stack = next((where for name, _, where in fault.tasks if name == party.name), [])
-            how = "spins" if strand is not None and strand.streak else "is blocked"
-        else:
-            strand, stack = self._session.blocked or (execution.running, [])
-            how = f"was still running or blocked after {PATIENCE:g} seconds"
-            if execution.gap is not None and self._session.blocked is None:
-                how = f"was stopped, as {execution.gap},"
-        name = party.name if party is not None else strand.name if strand is not None else "main"
-        goal = (
-            ""
-            if party is None
-            else f"did not reach {'its end' if latch is None else f'the latch {latch!r}'}: it "
-        )
-        timed_out = self._session.blocked is not None
-        where = f" at {stack[-1].filename}:{stack[-1].lineno}" if stack else ""
-        holding = f", while the script holds {', '.join(held)}" if held else ""
-        return ScriptError(
-            f"{name!r} {goal}{how}{where}{holding}", name, latch, True, stack, timed_out
-        )
 
 
 def follow(
@@ -160,6 +122,8 @@ def follow(
             session.blocked = None
             execution = session.run(script._strategy, inspect)
             if not execution.redo:
-                return execution, script._diagnose(execution)
+                return execution, script._error or diagnose(
+                    session, execution, script._strategy, script._until
+                )
     finally:
         session.function, session.deadline = function, deadline

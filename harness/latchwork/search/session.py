@@ -11,8 +11,9 @@ from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Self
 
-from latchwork.instrumentation import discovery, hooks
+from latchwork.instrumentation import discovery
 from latchwork.instrumentation.calls import invoke
+from latchwork.instrumentation.hooks import edges
 from latchwork.memory import identity
 from latchwork.memory.heap import DEATHS_MATTER, Heap
 from latchwork.memory.kinds import ITERATOR, KINDS
@@ -89,8 +90,8 @@ class Session(Supervisor):
         identity.follow(heap)
         DEATHS_MATTER.clear()
         spinning.PROBING.clear()
-        hooks.AWAITS_MATTER[:] = [True] * strategy.follows_functions
-        hooks.EDGES_MATTER[:] = [True] * strategy.records_everything
+        edges.AWAITS_MATTER[:] = [True] * strategy.follows_functions
+        edges.EDGES_MATTER[:] = [True] * strategy.records_everything
         caller = threading.current_thread()
         try:
             body = partial(threads.run_as, caller, self._call)
