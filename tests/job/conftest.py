@@ -15,7 +15,7 @@ def sessions():
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, suite_is_no_source):
     """An empty working directory with an awkward name. Its modules are forgotten afterwards."""
     folder = tmp_path / "我的 项目"
     folder.mkdir()

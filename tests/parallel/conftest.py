@@ -19,7 +19,7 @@ def tiny_units(monkeypatch):
 
 
 @pytest.fixture
-def subjects(tmp_path, monkeypatch):
+def subjects(tmp_path, monkeypatch, suite_is_no_source):
     """A fresh copy of the programs under test, in a working directory with an awkward name."""
     folder = tmp_path / "我的 项目"
     folder.mkdir()

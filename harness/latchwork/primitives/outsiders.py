@@ -11,6 +11,8 @@ from latchwork.scheduler import frames
 from latchwork.scheduler.execution import Execution
 from latchwork.scheduler.strand import call_unobserved, current
 
+_POOLS = "concurrent.futures.thread"
+
 
 def leave_the_model(what: str) -> None:
     me = current()
@@ -23,7 +25,10 @@ def _outsider(execution: Execution) -> str | None:
     own = {strand.thread for strand in execution.strands} | {threading.main_thread()}
     for thread in threading.enumerate():
         is_runner = thread.name.startswith(("pytest_timeout", "Dummy-"))
-        if thread not in own and not is_runner:
+        # An idle pool worker waits for no one: under test, its pool gets other workers.
+        frame = sys._current_frames().get(thread.ident or 0)
+        is_idle = frame is not None and frame.f_globals.get("__name__") == _POOLS
+        if thread not in own and not is_runner and not is_idle:
             return thread.name
     return None
 
