@@ -2,6 +2,7 @@
 
 from .catalogue import (
     BUILT_IN,
+    BUILT_IN_EXAMPLES,
     EXAMPLES,
     NAIVE,
     Effort,
@@ -14,6 +15,7 @@ from .naive import NaiveSession
 
 __all__ = [
     "BUILT_IN",
+    "BUILT_IN_EXAMPLES",
     "EXAMPLES",
     "NAIVE",
     "Effort",

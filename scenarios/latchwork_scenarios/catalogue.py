@@ -16,7 +16,9 @@ from . import client, contract, more, nine, patterns, policies, races
 from .naive import NaiveSession
 
 EXAMPLES = 100
-"""Generated examples for each subject, by default."""
+"""Generated examples for a user's subject, by default."""
+BUILT_IN_EXAMPLES = 30
+"""Fewer for each of the built-in sessions, which keeps the default run short."""
 _CONTROL_EXAMPLES = 2_000
 """The control's search stops once it has each kind of stale write, long before this."""
 _NAIVE_PASSES = ("normal", "truncation", "clear-empties-history")

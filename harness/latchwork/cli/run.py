@@ -1,5 +1,7 @@
 """`latchwork run`: put subjects through scenarios, and write the evidence."""
 
+import atexit
+import gc
 import sys
 import tempfile
 from collections import Counter
@@ -21,6 +23,7 @@ from latchwork.parallel.ahead import ahead
 from latchwork.report.text import printable
 from latchwork_scenarios import (
     BUILT_IN,
+    BUILT_IN_EXAMPLES,
     EXAMPLES,
     NAIVE,
     Effort,
@@ -70,8 +73,7 @@ _POLICIES = {name: subject for subject in BUILT_IN for name in (subject.policy, 
 @click.option(
     "--generate",
     type=click.IntRange(min=1),
-    default=EXAMPLES,
-    show_default=True,
+    show_default=f"{BUILT_IN_EXAMPLES}, or {EXAMPLES} with --subject",
     metavar="N",
     help="How many sequences of calls to generate for each subject.",
 )
@@ -93,7 +95,7 @@ def command(
     policy: str | None,
     strict: bool,
     files: Sequence[Path],
-    generate: int,
+    generate: int | None,
     seed: int,
     deep: bool,
     workers: int,
@@ -109,7 +111,11 @@ def command(
       latchwork run --out evidence/my-run
       latchwork run --out evidence/mine --subject app/session.py:ChatSession
     """
+    _spare_the_collector(click.get_current_context())
     out = out or Path("evidence", f"run-{datetime.now():%Y%m%d-%H%M%S}")
+    if generate is None:
+        generate = EXAMPLES if targets else BUILT_IN_EXAMPLES
+    effort = Effort(generate, seed, deep)
     if policy and not (targets or files):
         raise UnusableInput("--policy needs --subject: each built-in subject has its own policy")
     try:
@@ -119,10 +125,10 @@ def command(
         subjects = [NAIVE, *(own or ([built_in] if files else BUILT_IN))]
         plan: list[Planned] = []
         if own or not files:
-            plan += plan_catalogue(subjects, Effort(generate, seed, deep))
+            plan += plan_catalogue(subjects, effort)
         omitted: dict[str, str] = {}
         if not (own or files):
-            plan += plan_other_subjects(Effort(generate, seed, deep))
+            plan += plan_other_subjects(effort)
             omitted = omitted_groups()
         plan += _plan_own_scenarios(files, subjects)
         cases = _run(plan, workers, cluster)
@@ -137,6 +143,13 @@ def command(
         sys.exit(130)
     print_results(plan, cases, written, omitted)
     sys.exit(0 if all(map(Planned.is_met_by, plan, cases)) else 1)
+
+
+def _spare_the_collector(context: click.Context) -> None:
+    """Full collections of all that a run imports would take a tenth of its time."""
+    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def _own_subjects(targets: Sequence[str], policy: str, strict: bool) -> Iterator[Subject]:

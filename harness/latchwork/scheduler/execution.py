@@ -50,6 +50,16 @@ class Fault:
 
 
 class Execution:
+    # Past thirty attributes, an instance without slots is slow to make and to read.
+    __slots__ = (
+        "after_jump", "answer", "bug", "by_key", "carriers", "clock", "cut", "daemon_jumps",
+        "done", "exact_waits", "fault", "gap", "heap", "left_waiting", "live", "loops",
+        "max_steps", "next_limit", "outside", "over", "records_calls", "redo", "reorder",
+        "request", "running", "seed", "slices_left", "start_over", "started", "steps", "strands",
+        "strategy", "stuck_passes", "threaded", "timers", "timing", "unnamed_pools",
+        "unnamed_threads",
+    )  # fmt: skip
+
     def __init__(
         self, strategy: Strategy, carriers: Carriers, heap: Heap, stall: float, timing: Timing
     ) -> None:
@@ -97,7 +107,7 @@ class Execution:
         self, parent: Strand | None, name: str, body: Callable[[], object], context: Context
     ) -> Strand:
         if parent is not None and not self.threaded:
-            self.threaded = parent.recording = True
+            self.threaded, parent.recording = True, self.strategy.needs_accesses
         strand = Strand(self, parent, name, self.carriers.take())
         strand.carrier.job = lambda: context.run(self._carry, strand, body)
         self.strands.append(strand)

@@ -60,6 +60,16 @@ def unobserved(function: Callable[P, T]) -> Callable[P, T]:
 
 
 class Strand:
+    # Past thirty attributes, an instance without slots is slow to make and to read.
+    __slots__ = (
+        "begun", "c_calls", "call_accesses", "call_begins", "carrier", "children", "constructing",
+        "daemon", "ended", "execution", "futile_until", "granted", "heap", "held", "key",
+        "last_name", "last_step", "latch", "locals_used", "loop", "name", "names", "number",
+        "open_calls", "parked", "pass_start", "pending", "probe", "probe_interval", "recording",
+        "segment", "slice_left", "spawn_step", "streak", "streak_start", "task", "thread",
+        "until_probe", "waiting_since", "waits_for_time", "watches",
+    )  # fmt: skip
+
     def __init__(
         self, execution: Execution, parent: Strand | None, name: str, carrier: Carrier
     ) -> None:
@@ -84,7 +94,10 @@ class Strand:
         self.spawn_step = self.last_step
         self.segment: set[tuple[int, Hashable, bool, Site]] = set()
         # Accesses matter only once a second thread exists.
-        self.recording = execution.threaded or execution.strategy.records_everything
+        strategy = execution.strategy
+        self.recording = (
+            execution.threaded and strategy.needs_accesses
+        ) or strategy.records_everything
         self.constructing: type | None = None
         self.granted: Gate | None = None  # a lock taken for it, ahead of its own call
         self.locals_used: dict[int, Any] = {}

@@ -21,6 +21,7 @@ class Strategy:
     """
 
     records_everything = False  # accesses even with only one thread, and function edges
+    needs_accesses = True  # false if no race in its executions will ever be looked for
     follows_functions = False  # it hears of every function and every step of a task
     segment: Callable[[], set[Any]] = set  # makes what collects the accesses between two steps
 

@@ -31,6 +31,7 @@ class Party:
 
 class Scripted(Strategy):
     follows_functions = True
+    needs_accesses = False
 
     def __init__(self) -> None:
         self.parties: dict[str, Party] = {}
