@@ -12,4 +12,4 @@ def test_format_1_opens_whole(tmp_path):
         archive.extractall(tmp_path)
     report = audit_run(tmp_path, archived=True)
     assert (report.verdict, list(report.problems)) == ("ok", [])
-    assert Counter(case.status for case in report.cases) == {'sound': 197, 'caught': 46}
+    assert Counter(case.status for case in report.cases) == {"sound": 197, "caught": 46}
