@@ -31,7 +31,8 @@ def until(condition):
 def test_a_proof_covers_every_order_and_leaves_no_process(subjects, tiny_units):
     result = latchwork.explore(lambda: subjects.every_order(), None, workers=2)
     pids, orders = subjects.noted()
-    assert (result.verdict, len(orders), len(pids - {os.getpid()})) == ("proved", 24, 2)
+    assert (result.verdict, len(orders)) == ("proved", 24)
+    assert len(pids - {os.getpid()}) in (1, 2)  # a slow starter may find every unit taken
     assert list(filter(is_alive, pids - {os.getpid()})) == []
 
 
