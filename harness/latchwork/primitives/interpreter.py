@@ -22,7 +22,7 @@ from latchwork.scheduler.strand import call_unobserved, current, here
 def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     me = current()
     if original.__code__.co_name == "_find_and_load" and args[0] in sys.modules:
-        return _as_one_step(original, *args, **kwargs)
+        return call_unobserved(original, *args, **kwargs)
     journal = me.heap.journal
     here.strand = None
     try:
