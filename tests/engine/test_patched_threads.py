@@ -38,4 +38,4 @@ PATCH, LOAD = "threading.Thread.run = run", "import latchwork; latchwork.explore
 def test_a_patch_of_thread_run_is_run_whenever_it_was_made(first, second):
     words = [sys.executable, "-c", PROGRAM.format(first=first, second=second)]
     done = subprocess.run(words, capture_output=True, text=True)
-    assert done.stdout == "assertion\n", done.stderr
+    assert done.stdout == "exception\n", done.stderr
