@@ -179,7 +179,11 @@ def _proxy_class(kind: type) -> type:
             result = self._latchwork_lookup(name)(*args, **keywords)
             return self if name == "__enter__" and result is self._latchwork_target else result
 
-        return method
+        async def enter(self: _Proxy) -> Any:
+            result = await method(self)
+            return self if result is self._latchwork_target else result
+
+        return enter if name == "__aenter__" else method
 
     specials = [*_RECORDED_SPECIALS, *_PASSED_SPECIALS]
     own = {name: forward(name) for name in specials if any(name in vars(c) for c in kind.__mro__)}

@@ -6,7 +6,7 @@ import io
 import json
 import queue
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -113,6 +113,24 @@ def test_a_call_that_is_cancelled_or_times_out_never_returns(path):
         asyncio.run(use(recorder.wrap(Remote())))
     assert [line.get("op") for line in lines(path)] == ["write", "write", "read", None]
     assert audit_trace(path, "cas-register").verdict == "ok"
+
+
+def test_what_a_with_block_is_given_is_recorded_too(path):
+    class Remote(nullcontext):
+        def __init__(self):
+            super().__init__(self)
+
+        def read(self): ...
+
+    async def use(remote):
+        with remote as entered:
+            entered.read()
+        async with remote as entered:
+            entered.read()
+
+    with Recorder(path) as recorder:
+        asyncio.run(use(recorder.wrap(Remote())))
+    assert [line.get("op") for line in lines(path)] == ["read", None] * 2
 
 
 def test_no_text_gets_out_and_digests_depend_on_the_key():
