@@ -19,3 +19,16 @@ def suite_is_no_source(monkeypatch):
         and file != SUBJECTS
     }
     monkeypatch.setattr(sources, "_STARTUP_MODULES", {*sources._STARTUP_MODULES, *suite})
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, suite_is_no_source):
+    """An empty working directory with an awkward name. Its modules are forgotten afterwards."""
+    folder = tmp_path / "我的 项目"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    yield folder
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]

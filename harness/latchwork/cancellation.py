@@ -51,8 +51,8 @@ def sweep_cancellation(
             task.result()
         outcome = verify()
         if inspect.isawaitable(outcome):
-            await outcome
-        elif outcome is False:
+            outcome = await outcome
+        if outcome is False:
             raise AssertionError("the check after cancellation returned False")
 
     if token is None:

@@ -1,11 +1,14 @@
-"""Schedules as Hypothesis data, which shrinks together with a test's other arguments."""
+"""Drawing with Hypothesis: schedules, which shrink with a test's other arguments, and searches."""
 
+import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from hypothesis import Phase, Verbosity, find, settings
 from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample
 
 from latchwork import outcomes
 from latchwork.explorer import _check_function
@@ -17,6 +20,8 @@ from latchwork.search import failures
 from latchwork.search.searcher import Searcher
 from latchwork.search.session import Session
 from latchwork.strategies.drawn import Drawn, Turn
+
+T = TypeVar("T")
 
 _MOST_RUNS = 10
 _SECONDS = 10.0
@@ -60,6 +65,8 @@ class Schedule:
             searcher.run(Drawn(self.turns))
             count = session.executions
             if searcher.failed is not None and witness.failure is not None:
+                if searcher.blames_leftover_state():
+                    break
                 failure = failures.report(session, searcher.failed, witness.failure, _SECONDS)
                 return Result("failed", count, failure)
             if len(lengths) > 1 and lengths[-1] == lengths[-2]:
@@ -74,3 +81,21 @@ def schedules() -> st.SearchStrategy[Schedule]:
     choices = st.one_of([st.sampled_from(range(most)) for most in (4, 16, 128)])
     threads = st.just(0) | st.sampled_from(range(1, 4)) | st.sampled_from(range(1, 17))
     return st.lists(st.tuples(threads, choices, st.sampled_from(range(12)))).map(Schedule)
+
+
+def simplest_failing(
+    strategy: st.SearchStrategy[T], fails: Callable[[T], bool], examples: int, seed: int
+) -> T | None:
+    """Neither the user's Hypothesis profile nor an earlier run has a say in it."""
+    limits = settings(
+        settings.get_profile("default"),
+        max_examples=examples,
+        phases=[Phase.generate, Phase.shrink],
+        database=None,
+        deadline=None,
+        verbosity=Verbosity.quiet,
+    )
+    try:
+        return find(strategy, fails, random=random.Random(seed), settings=limits)
+    except NoSuchExample:
+        return None

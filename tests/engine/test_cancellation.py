@@ -57,8 +57,9 @@ def test_a_cancellation_that_arrives_with_the_result_is_tried_too():
     assert "the item was lost" in latchwork.explore(program, check=False).failure.message
 
 
-def test_a_check_that_returns_false_is_a_failure():
-    result = latchwork.sweep_cancellation(lambda: asyncio.sleep(0), lambda: False, check=False)
+@pytest.mark.parametrize("verify", [lambda: False, lambda: asyncio.sleep(0, result=False)])
+def test_a_check_that_returns_false_is_a_failure(verify):
+    result = latchwork.sweep_cancellation(lambda: asyncio.sleep(0), verify, check=False)
     assert result.verdict == "failed"
 
 

@@ -59,3 +59,17 @@ def test_evidence_for_a_function_is_intact_but_unaudited(command, project):
     assert (case["scenario"], case["search"]["claim"]) == ("sound", "proved")
     assert command("audit", "run").returncode == 3
     assert command("explore", "聊天 app.py:sound", "--out", "run").returncode == 2
+
+
+def test_evidence_holds_every_bound_in_a_form_that_the_auditor_reads(command, project):
+    command("explore", "聊天 app.py:sound", "--budget", "inf", "--reorder", "--out", "run")
+    (case,) = json.loads((project / "run" / "results.json").read_text())["cases"]
+    assert (case["search"]["bounds"]["budget"], case["search"]["bounds"]["reorder"]) == (None, 1)
+    assert command("audit", "run").returncode == 3
+
+
+@pytest.mark.parametrize("skip", ["pytest.skip('no GPU')", "raise unittest.SkipTest('no GPU')"])
+def test_a_function_that_skips_is_no_finding(command, project, skip):
+    (project / "skips.py").write_text(f"import pytest, unittest\ndef test(): {skip}\n")
+    done = command("explore", "skips.py:test")
+    assert (done.returncode, done.stderr) == (2, "Error: skips.py:test was skipped: no GPU\n")

@@ -2,6 +2,7 @@ import _thread
 import asyncio
 import gc
 import itertools
+import operator
 import os
 import signal
 import sys
@@ -238,3 +239,40 @@ def generator():
 def test_a_bad_call_names_its_cause(function, options, error, words):
     with pytest.raises(error, match=words):
         explore(function, **options)
+
+
+def test_long_private_work_is_not_cut_short(shown):
+    def work():
+        box, squares = shown.Chat(), {}
+        for number in range(60_000):
+            box.active = squares[number % 7] = [number]
+
+    result = explore(lambda: shown.together(work, work), budget=None)
+    assert result.verdict == "proved" and result.schedules <= 2
+
+
+def test_threads_that_only_read_a_list_through_c_do_not_conflict(shown):
+    def program():
+        words, rows = ["a", "b"], [[1], [2]]
+
+        def read():
+            for _ in range(3):
+                list(map(operator.methodcaller("upper"), words))
+                list(itertools.islice(itertools.cycle(rows), 3))
+
+        shown.together(read, read)
+
+    assert explore(program).schedules <= 3  # warm-up alone; a conflict would need dozens
+
+
+def test_writes_by_the_items_of_a_long_iterator_are_undone():
+    compared = []
+
+    class Row:
+        def __lt__(self, other):
+            compared.append(self)
+            return False
+
+    rows = [Row() for _ in range(100)]
+    assert explore(lambda: max(iter(rows))).verdict == "proved"
+    assert compared == []

@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,19 +11,6 @@ from latchwork.cli.targets import load_file
 @pytest.fixture(scope="session")
 def sessions():
     return load_file(Path(__file__).with_name("sessions.py"))
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch, suite_is_no_source):
-    """An empty working directory with an awkward name. Its modules are forgotten afterwards."""
-    folder = tmp_path / "我的 项目"
-    folder.mkdir()
-    monkeypatch.chdir(folder)
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    yield folder
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(tmp_path)):
-            del sys.modules[name]
 
 
 @pytest.fixture

@@ -57,4 +57,5 @@ def test_an_exception_in_a_task_fails_the_case():
 
     case = PATTERNS[0]._replace(sound=Crashes).run(SOUND)
     assert case.failure["message"] == "KeyError: 'abort'"
+    assert case.failure["where"][-1]["thread"] == "task-A"
     assert judge_case(case.to_json()).verdict == case.verdict == "fail"

@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,17 +18,10 @@ def tiny_units(monkeypatch):
 
 
 @pytest.fixture
-def subjects(tmp_path, monkeypatch, suite_is_no_source):
-    """A fresh copy of the programs under test, in a working directory with an awkward name."""
-    folder = tmp_path / "我的 项目"
-    folder.mkdir()
-    monkeypatch.chdir(folder)
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    file = folder / "racing.py"
+def subjects(project):
+    """A fresh copy of the programs under test, in the working directory."""
+    file = project / "racing.py"
     file.write_text(Path(__file__).with_name("racing.py").read_text())
     module = load_file(file)
-    (folder / "caller").write_text(str(os.getpid()))
-    yield module
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(folder)):
-            del sys.modules[name]
+    (project / "caller").write_text(str(os.getpid()))
+    return module

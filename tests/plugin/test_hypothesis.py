@@ -1,4 +1,5 @@
 import asyncio
+import io
 import threading
 
 import pytest
@@ -67,6 +68,16 @@ def test_a_drawn_schedule_stalls_timers():
         return schedule.run(sleep_as_join, check=False).failure
 
     assert "a stall of" in str(fails(find(latchwork.schedules(), fails, settings=SEEDED)))
+
+
+def test_state_that_a_drawn_schedule_left_behind_is_no_failure():
+    log = io.StringIO()
+
+    def write_once():
+        log.write("entry")
+        assert log.getvalue() == "entry"
+
+    assert "cannot be reset" in latchwork.Schedule().run(write_once).reason
 
 
 @settings(SEEDED, max_examples=20)

@@ -151,3 +151,16 @@ def test_a_suite_without_the_marker_loads_no_engine(project):
     run = project.pytest()
     assert run.code == 0
     assert run.text.endswith("['latchwork', 'latchwork.pytest_plugin']\n")
+
+
+def test_pytest_does_not_recompile_the_engine(project):
+    project.write(
+        "test_loaders.py",
+        "import latchwork.explorer as engine, latchwork_chat.reader as reader\n"
+        "def test_loaders():\n"
+        "    loaders = {type(module.__loader__).__name__ for module in (engine, reader)}\n"
+        "    assert loaders == {'SourceFileLoader'}\n",
+    )
+    for mode in ("rewrite", "plain"):
+        run = project.python("-m", "pytest", f"--assert={mode}", "test_loaders.py", autoload=True)
+        assert run.code == 0, run.text

@@ -4,6 +4,7 @@ Classes are defined at import, since code that is defined during a run is watche
 """
 
 import asyncio
+import contextlib
 import csv
 import datetime
 import functools
@@ -14,6 +15,7 @@ import operator
 import pickle
 import re
 import sqlite3
+import threading
 import types
 import weakref
 
@@ -338,3 +340,43 @@ def async_iterator_returned_by_aiter_bug():
             pass
 
     TALLY.twice(lambda: asyncio.run(read()))
+
+
+def extend_from_python_iterable_bug():
+    begun, items = threading.Event(), []
+
+    class Source:
+        def __iter__(self):
+            begun.set()
+            yield 1
+            yield 2
+
+    def read():
+        begun.wait()
+        assert len(items) != 1
+
+    together(lambda: items.extend(Source()), read)
+
+
+def print_while_stdout_is_redirected_bug():
+    def capture():
+        with contextlib.redirect_stdout(io.StringIO()) as buffer:
+            print("a")
+        assert buffer.getvalue() == "a\n"
+
+    together(capture, lambda: print(end=" "))
+
+
+def traceback_through_sorted_ok():
+    try:
+        sorted([1], key=lambda x: 1 / 0)
+    except ZeroDivisionError as error:
+        assert error.__traceback__.tb_next.tb_frame.f_code.co_name == "<lambda>"
+
+
+def with_finds_its_methods_on_the_class_ok():
+    text = io.StringIO()
+    text.__exit__ = text.__enter__ = None
+    with text:
+        pass
+    assert text.closed

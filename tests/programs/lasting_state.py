@@ -9,6 +9,8 @@ import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import latchwork
+
 from .common import Box, same_for_both, together
 
 
@@ -232,3 +234,17 @@ def environment_is_put_back_ok():
     os.environ["PROGRAM_FLAG"] = "1"
     box = Box()
     together(box.add_locked, box.add_locked)
+
+
+def thread_local_in_unobserved_ok():
+    local = threading.local()
+
+    @latchwork.unobserved
+    def is_first():
+        first, local.seen = not hasattr(local, "seen"), True
+        return first
+
+    def work():
+        assert is_first()
+
+    together(work, work)

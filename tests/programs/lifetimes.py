@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import queue
+import tempfile
 import threading
 import time
+import warnings
 import weakref
+from pathlib import Path
 
 from .common import Box, same_for_both, started, together
 
@@ -179,3 +182,47 @@ def freed_after_a_loop_ok():
         turns -= 1
     del resource
     assert reference() is None
+
+
+def finaliser_after_sorted_ok():
+    log = []
+
+    class Resource:
+        def __del__(self):
+            log.append(1)
+
+    def use():
+        return len(sorted((Resource(),)))
+
+    assert use() and log
+
+
+def flushed_when_dropped(write):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)
+        write(path := Path(folder, "file"))
+        assert path.read_text() == "x"
+
+
+def file_in_a_dropped_list_ok():
+    flushed_when_dropped(lambda path: [path.open("w")][0].write("x"))
+
+
+def file_in_a_dropped_copy_ok():
+    def write(path):
+        files = [path.open("w")]
+        for file in files[:]:
+            file.write("x")
+        files.clear()
+
+    flushed_when_dropped(write)
+
+
+def buffer_released_when_dropped_ok():
+    data = bytearray(b"abc")
+    views = [memoryview(data)]
+    for view in views.copy():
+        assert view.nbytes == 3
+    views.clear()
+    del view
+    data.extend(b"x")

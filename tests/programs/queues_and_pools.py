@@ -189,3 +189,31 @@ def job_blocks_the_exit_bug():
 def iteration_until_sentinel_ok():
     jobs = queue.SimpleQueue()
     together(lambda: list(iter(jobs.get, None)), lambda: jobs.put(None))
+
+
+def pool_dropped_while_it_works_ok():
+    done = []
+    pool = ThreadPoolExecutor(1)
+    pool.submit(done.append, 1)
+    pool.submit(done.append, 2).cancel()
+    assert done != [2]
+
+
+def workers_of_a_dropped_pool_end_quiet():
+    pool = ThreadPoolExecutor(1)
+    worker = pool.submit(threading.current_thread).result()
+    del pool
+    worker.join()
+
+
+def finaliser_of_a_dropped_pool_runs_ok():
+    log = []
+
+    class Pool(ThreadPoolExecutor):
+        def __del__(self):
+            log.append("gone")
+
+    with Pool(1) as pool:
+        pool.submit(int)
+    del pool
+    assert log == ["gone"]

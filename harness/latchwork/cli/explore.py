@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 import latchwork
+from latchwork import outcomes
 from latchwork.cli.targets import UnusableInput, load_target
 from latchwork.cli.workers import worker_options
 
@@ -59,22 +61,15 @@ def command(
     function = load_target(target)
     if out is not None:
         _check_destination(out)
+    bounds: dict[str, Any] = {"budget": budget, "schedules": schedules, "stall": stall}
+    bounds |= {"seed": seed, "reorder": reorder}
     started = time.perf_counter()
     with reporting_errors(target):
         result = latchwork.explore(
-            function,
-            budget,
-            seed,
-            False,
-            schedules=schedules,
-            stall=stall,
-            reorder=reorder,
-            workers=workers,
-            cluster=cluster,
+            function, check=False, workers=workers, cluster=cluster, **bounds
         )
     show(result, target, f" ({time.perf_counter() - started:.2f} s)")
     if out is not None:
-        bounds = {"budget": budget, "schedules": schedules, "stall": stall, "seed": seed}
         _write_evidence(out, target, result, bounds)
     sys.exit(EXIT_CODES[result.verdict])
 
@@ -89,6 +84,10 @@ def reporting_errors(target: str) -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         click.echo("\n".join(getattr(interrupt, "__notes__", ["Interrupted."])), err=True)
         sys.exit(INTERRUPTED)
+    except BaseException as error:
+        if not outcomes.discards(error):
+            raise
+        raise UnusableInput(f"{target} was skipped: {error}") from error
 
 
 def show(result: latchwork.Result, target: str, suffix: str = "") -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
+from math import inf
 from typing import TYPE_CHECKING, Any, Literal
 
 from .sources import short_name
@@ -66,6 +67,11 @@ def explored_case(
 ) -> Case:
     """The case, with no model, for any result of `explore`. `bounds` are the search's limits."""
     failure = result.failure
+    # JSON has no infinity, and a bound is never a boolean.
+    bounds = {
+        name: None if bound == inf else int(bound) if isinstance(bound, bool) else bound
+        for name, bound in bounds.items()
+    }
     return Case(
         scenario=scenario,
         subject=subject,

@@ -1,33 +1,56 @@
 """Attribute access, whether by a dot or by `getattr` and its relatives."""
 
 import weakref
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from types import (
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
-from latchwork.instrumentation import discovery, footprint
+from latchwork.instrumentation import accounting, discovery
+from latchwork.instrumentation.reach import GETTER, SIZE
 from latchwork.memory import thread_locals
-from latchwork.memory.access import read_attribute, touch, write_attribute
+from latchwork.memory.access import (
+    access_item,
+    journals,
+    read_attribute,
+    touch,
+    touch_all,
+    write_attribute,
+)
 from latchwork.memory.kinds import (
     CLASS,
+    DICT,
     EXTERNAL,
+    GENERATOR,
     KINDS,
     LOCAL,
     OBJECT,
     OPAQUE,
+    Kind,
     class_attribute,
     is_a,
 )
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler.step import WHOLE, Site
+from latchwork.scheduler.step import CLASSES, WHOLE, Site
 from latchwork.scheduler.strand import Strand
 
-_STAND_INS = {super, *weakref.ProxyTypes}
+_STAND_INS = {super, MethodType, *weakref.ProxyTypes}
+_C_METHODS = (MethodDescriptorType, WrapperDescriptorType)
+_CHANGE_WHAT_IT_IS = ("__class__", "__dict__", "default_factory")
 
 
 def _behind(obj: Any) -> Any:
-    """The object whose attributes a `super` or a weak proxy stands for."""
+    """The object whose attributes a `super`, a bound method or a weak proxy stands for."""
     if type(obj) is super:
         return vars(super)["__self__"].__get__(obj)
+    if type(obj) is MethodType:
+        return obj.__func__
     try:
         return obj.__getattribute__.__self__
     except (ReferenceError, AttributeError):
@@ -42,34 +65,52 @@ def _prepare_descriptors(cls: type, name: str) -> None:
             discovery.prepare_member(member)
 
 
+def _forwards_to_items(kind: Kind, special: str) -> bool:
+    """As in `class Record(dict): __getattr__ = dict.get`."""
+    method: Any = class_attribute(kind.cls, special) if kind.family is DICT else None
+    return type(method) in _C_METHODS and method.__name__ != special
+
+
 def read(me: Strand, site: Site, obj: Any, name: str) -> None:
     if type(obj) in _STAND_INS:
         obj = _behind(obj)
     cls = type(obj)
     kind, field = discovery.meet(cls), SHARING.field(name)
     family = kind.family
-    if cls not in field.plain_types:
+    is_state = family is OBJECT or family is CLASS or kind.has_attributes
+    if not (obj in field.plain_classes if family is CLASS else cls in field.plain_types):
         _prepare_descriptors(cls, name)
         member = class_attribute(cls, name)
+        if family is CLASS and name == "__dict__":
+            if me.recording:
+                touch(me, site, CLASSES, WHOLE, False)
+            return
+        if member is None and _forwards_to_items(kind, "__getattr__"):
+            if me.recording:
+                access_item(me, site, obj, name, False)
+            return
         if family is CLASS:
             _prepare_descriptors(obj, name)
+            SHARING.mark_plain(field, obj, field.plain_classes)
         elif family is LOCAL:
             thread_locals.note_use(me, obj)
         elif name == "__dict__":
             me.heap.expose(obj)
         elif type(member) is property and type(member.fget) is not FunctionType:
-            footprint.perform(me, site, footprint.GETTER, (obj, member.fget))
+            accounting.perform(me, site, GETTER, (obj, member.fget))
             return
-        elif family in (OPAQUE, EXTERNAL) and is_a(
+        elif family in (OPAQUE, EXTERNAL, GENERATOR) and is_a(
             member, GetSetDescriptorType | MemberDescriptorType
         ):
-            footprint.perform(me, site, footprint.SIZE, (obj,))
+            accounting.perform(me, site, SIZE, (obj,))
             return
         elif is_a(obj, ModuleType) and name not in (namespace := kind.namespace(obj) or {}):
             discovery.prepare_member(namespace.get("__getattr__"))
+        elif field and is_state:
+            SHARING.mark_plain(field, cls, field.plain_types)
         else:
-            SHARING.mark_plain(field, cls)
-    if field and me.recording and (family is OBJECT or family is CLASS or kind.has_attributes):
+            SHARING.mark_plain(field, cls, field.plain_types, field.quiet_types)
+    if field and me.recording and is_state:
         read_attribute(me, site, obj, name, field.on_class)
 
 
@@ -80,18 +121,38 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> 
     if cls not in field.plain_types:
         kind = discovery.meet(cls)
         _prepare_descriptors(cls, name)
+        if name in _CHANGE_WHAT_IT_IS:
+            me.age_objects()
+        if _forwards_to_items(kind, "__setattr__"):
+            access_item(me, site, obj, name, True)
+            return
+        if name in ("__class__", "__dict__") and me.recording:
+            # Any attribute may now mean something else.
+            names = [me.heap.name(obj)]
+            if name == "__dict__" and is_a(value, dict):
+                names.append(me.heap.name(value))
+            me.heap.namespaces.update(names)
+            touch_all(me, site, [(known, WHOLE, True) for known in names])
         if name == "__dict__" and is_a(value, dict):
             write_attribute(me, site, obj, name)
             me.heap.rename(obj, value)
             return
-        if name == "__class__" and me.recording:
-            # Any attribute may now mean something else.
-            me.heap.namespaces.add(me.heap.name(obj))
-            touch(me, site, me.heap.name(obj), WHOLE, True)
         if kind.family is LOCAL:
             thread_locals.note_use(me, obj)
-        elif kind.family is not CLASS and name not in ("__class__", "__dict__"):
-            SHARING.mark_plain(field, cls)
+        elif kind.family is not CLASS and name not in _CHANGE_WHAT_IT_IS:
+            SHARING.mark_plain(field, cls, field.plain_types)
         elif discovery.callable_member(value):
             discovery.prepare_member(value)
     write_attribute(me, site, obj, name)
+
+
+def delete(me: Strand, site: Site, obj: Any, name: str) -> None:
+    kind = KINDS[type(obj)]
+    if _forwards_to_items(kind, "__delattr__"):
+        access_item(me, site, obj, name, True, removes=True)
+        return
+    write(me, site, obj, name)
+    # Putting back just the one attribute would put it last. A module must never be left empty.
+    if (namespace := kind.namespace(obj)) is not None and not is_a(obj, ModuleType):
+        for journal in journals(me, me.heap.name(obj)):
+            journal.save_contents(namespace)

@@ -1,6 +1,7 @@
 """Takes a code object apart into instructions, and puts edited instructions together again."""
 
 import dis
+import functools
 import opcode
 from collections.abc import Iterator
 from types import CodeType
@@ -17,10 +18,6 @@ _CACHES = {
 }
 _JUMPS = {dis.opname[code] for code in dis.hasjrel}
 _BACKWARD = {name for name in _JUMPS if "BACKWARD" in name or name == "END_ASYNC_FOR"}
-_NO_FALL_THROUGH = {
-    *("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"),
-    *("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"),
-}
 
 
 class Label:
@@ -37,7 +34,7 @@ class Handler(NamedTuple):
 
 
 class Instruction:
-    __slots__ = ("arg", "handler", "name", "position", "target")
+    __slots__ = ("arg", "handler", "name", "position", "prefixes", "target")
 
     def __init__(
         self,
@@ -49,6 +46,7 @@ class Instruction:
     ) -> None:
         self.name = name
         self.arg = arg
+        self.prefixes = (arg.bit_length() - 1) // 8 if arg > 255 else 0  # EXTENDED_ARGs
         self.position = position
         self.handler = handler
         self.target = target
@@ -74,7 +72,9 @@ def decode(code: CodeType) -> tuple[list[Instruction], dict[int, Label]]:
             offset += 1
             continue
         position = positions[offset] if offset < len(positions) else (None, None, None, None)
-        instruction = Instruction(name, arg, position, handlers.get(offset))
+        instruction = Instruction(
+            name, 0 if name in _JUMPS else arg, position, handlers.get(offset)
+        )
         offset += 1 + _CACHES[name]
         if name in _JUMPS:
             destination = offset - arg if name in _BACKWARD else offset + arg
@@ -86,75 +86,38 @@ def decode(code: CodeType) -> tuple[list[Instruction], dict[int, Label]]:
     return instructions, {label.index: label for label in labels.values()}
 
 
-def stack_shapes(instructions: list[Instruction]) -> dict[int, tuple[int, tuple[int, ...]]]:
-    """For each reachable instruction: the stack's depth, and the slots of calls still open.
-
-    The slots hold up to Python 3.12, where a NULL lies under the callable of a plain call.
-    """
-    shapes: dict[int, tuple[int, tuple[int, ...]]] = {}
-    pending: list[tuple[int, int, tuple[int, ...]]] = [(0, 0, ())]
-    while pending:
-        index, depth, nulls = pending.pop()
-        while index not in shapes and index < len(instructions):
-            if nulls and nulls[-1] >= depth:
-                nulls = tuple(slot for slot in nulls if slot < depth)
-            shapes[index] = depth, nulls
-            instruction = instructions[index]
-            name, arg = instruction.name, instruction.arg
-            if instruction.handler is not None:
-                target, packed = instruction.handler
-                kept = tuple(slot for slot in nulls if slot < packed >> 1)
-                pending.append((target.index, (packed >> 1) + (packed & 1) + 1, kept))
-            if instruction.target is not None and name != "END_ASYNC_FOR":
-                pending.append((instruction.target.index, depth + _effect(name, arg, True), nulls))
-            if name in _NO_FALL_THROUGH:
-                break
-            depth += _effect(name, arg, False)
-            if name == "PUSH_NULL":
-                nulls += (depth - 1,)
-            elif loads_method(instruction) or (name == "LOAD_GLOBAL" and arg & 1):
-                nulls += (depth - 2,)
-            elif name.startswith("CALL") and nulls and nulls[-1] == depth - 1:
-                nulls = nulls[:-1]
-            index += 1
-    return shapes
-
-
 def loads_method(instruction: Instruction) -> bool:
     if "LOAD_METHOD" in _CACHES:
         return instruction.name == "LOAD_METHOD"
     return instruction.name in ("LOAD_ATTR", "LOAD_SUPER_ATTR") and bool(instruction.arg & 1)
 
 
-def _effect(name: str, arg: int, jump: bool) -> int:
-    if name == "RETURN_GENERATOR":
-        return 1
-    code = dis.opmap[name]
-    takes_arg = code in dis.hasarg if hasattr(dis, "hasarg") else code >= dis.HAVE_ARGUMENT
-    return dis.stack_effect(code, arg if takes_arg else None, jump=jump)
-
-
 def encode(
     original: CodeType, items: list[Instruction | Label], constants: list[Any], extra_stack: int
 ) -> CodeType:
-    instructions = [item for item in items if isinstance(item, Instruction)]
-    widths = {id(item): 1 if item.target else _width(item.arg) for item in instructions}
-    while _place_jumps(items, widths):
+    while _place_jumps(items):
         pass
 
     raw, lines, handlers = bytearray(), bytearray(), bytearray()
     line = original.co_firstlineno
-    open_handler, opened_at = None, 0
-    for instruction in instructions:
-        if instruction.handler != open_handler:
-            _write_handler(handlers, open_handler, opened_at, len(raw) // 2)
-            open_handler, opened_at = instruction.handler, len(raw) // 2
-        width, caches = widths[id(instruction)], _CACHES[instruction.name]
-        for shift in range(width - 1, 0, -1):
-            raw += bytes((_EXTENDED_ARG, instruction.arg >> 8 * shift & 255))
-        raw += bytes((dis.opmap[instruction.name], instruction.arg & 255)) + bytes(2 * caches)
-        line = _write_position(lines, instruction.position, width + caches, line)
-    _write_handler(handlers, open_handler, opened_at, len(raw) // 2)
+    # Hooks take after the instruction that they go with, so both tables are written in runs.
+    handler, handled_from = None, 0
+    position: Position = (None, None, None, None)
+    placed_from = 0
+    for item in items:
+        if type(item) is Instruction:
+            if item.handler is not handler and item.handler != handler:
+                _write_handler(handlers, handler, handled_from, len(raw) // 2)
+                handler, handled_from = item.handler, len(raw) // 2
+            if item.position is not position:
+                line = _write_position(lines, position, len(raw) // 2 - placed_from, line)
+                position, placed_from = item.position, len(raw) // 2
+            if item.prefixes:
+                for shift in range(item.prefixes, 0, -1):
+                    raw += bytes((_EXTENDED_ARG, item.arg >> 8 * shift & 255))
+            raw += _spelling(item.name, item.arg & 255)
+    _write_handler(handlers, handler, handled_from, len(raw) // 2)
+    _write_position(lines, position, len(raw) // 2 - placed_from, line)
     return original.replace(
         co_code=bytes(raw),
         co_consts=tuple(constants),
@@ -164,25 +127,26 @@ def encode(
     )
 
 
-def _width(arg: int) -> int:
-    return 1 + (arg > 0xFF) + (arg > 0xFFFF) + (arg > 0xFFFFFF)
+@functools.cache
+def _spelling(name: str, low_byte: int) -> bytes:
+    return bytes((dis.opmap[name], low_byte)) + bytes(2 * _CACHES[name])
 
 
-def _place_jumps(items: list[Instruction | Label], widths: dict[int, int]) -> bool:
+def _place_jumps(items: list[Instruction | Label]) -> bool:
     """Returns true if a jump had to grow, which moves the others."""
     offset, jumps = 0, []
     for item in items:
         if isinstance(item, Label):
             item.offset = offset
         else:
-            offset += widths[id(item)] + _CACHES[item.name]
+            offset += 1 + item.prefixes + _CACHES[item.name]
             if item.target is not None:
                 jumps.append((item, item.target, offset))
     grew = False
     for jump, target, end in jumps:
         jump.arg = abs(target.offset - end)
-        if _width(jump.arg) > widths[id(jump)]:
-            widths[id(jump)] = _width(jump.arg)
+        while jump.arg >> 8 * (1 + jump.prefixes):
+            jump.prefixes += 1
             grew = True
     return grew
 

@@ -62,5 +62,6 @@ def _is_callback(frame: FrameType, caller: FrameType) -> bool:
 
 def _stop_watching(me: Strand) -> None:
     me.watches.pop()
+    me.age_objects()  # what the callbacks made may now be in a shared container or generator
     if not me.watches:
         sys.setprofile(None)

@@ -9,6 +9,7 @@ from types import (
     BuiltinFunctionType,
     ClassMethodDescriptorType,
     FunctionType,
+    GeneratorType,
     MethodDescriptorType,
     MethodType,
     MethodWrapperType,
@@ -18,10 +19,12 @@ from types import (
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects, models
-from latchwork.instrumentation.footprint import TOP, perform
+from latchwork.instrumentation.accounting import perform
+from latchwork.instrumentation.effects import Arguments
+from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches, deaths, identity
-from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
     CLASS,
@@ -38,8 +41,6 @@ from latchwork.memory.kinds import (
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import Site
 from latchwork.scheduler.strand import Strand, call_unobserved, current
-
-Arguments = tuple[Any, ...]  # positional arguments, then the values of keyword arguments
 
 _BOUND_NATIVE = (MethodWrapperType, *BuiltinFunctionType.__subclasses__())
 _NATIVE_CALLABLES = (BuiltinFunctionType, *_BOUND_NATIVE, partial)
@@ -76,9 +77,7 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
         if args and issubclass(type(args[0]), callee.__objclass__):
             return _method(me, site, args[0], callee.__name__, args[1:]) or callee
     elif kind is partial:
-        function = callee.func.__func__ if type(callee.func) is MethodType else callee.func
-        if type(function) is FunctionType:
-            discovery.prepare(function)
+        if prepare_if_python(callee.func):
             return callee
         return partial(invoke, site, callee.func, *callee.args, **callee.keywords)
     elif kind is caches.Cache:
@@ -97,13 +96,23 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
     return callee
 
 
+def prepare_if_python(callee: Any) -> bool:
+    function = callee.__func__ if type(callee) is MethodType else callee
+    if is_python := type(function) is FunctionType:
+        discovery.prepare(function)
+    return is_python
+
+
 def resolve_class(me: Strand, site: Site, cls: type, args: Arguments) -> Any:
     """As `resolve`, for a class with no metaclass."""
     if cls in ATOMS and ATOMS.issuperset(map(type, args)):
         return cls
-    if KINDS[cls].is_plain:
+    kind = KINDS[cls]
+    if kind.is_plain:
         me.constructing = cls
         return cls
+    if kind.name in models.NATIVE:
+        return models.NATIVE[kind.name]
     replacement = _construct(me, site, cls, args)
     return cls if replacement is None else MethodType(replacement, cls)
 
@@ -161,8 +170,9 @@ def _method(
     if kind.family is CLASS:
         if name == "__call__":
             return _construct(me, site, owner, args)
-        if name == "__new__" and args and _is_worth_naming(args[0]):
-            return _allocate
+        if name == "__new__" and args:
+            perform(me, site, TOP, args[1:] if owner is not object else ())
+            return _allocate if _is_worth_naming(args[0]) else None
         if name in ("now", "utcnow", "today"):
             return models.METHODS.get((KINDS[owner].native, name))
     elif kind.native is contextvars.Context and name == "run":
@@ -212,6 +222,14 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
 def _instantiate(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     obj = type.__call__(cls, *args, **kwargs)
     identity.bear_instance(current(), obj)
+    return obj
+
+
+def making(callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Call something that is certain to return a new object, and name that."""
+    obj = callee(*args, **kwargs)
+    me = current()
+    (me.heap.bear if type(obj) is GeneratorType else me.heap.bear_copy)(me, obj)
     return obj
 
 

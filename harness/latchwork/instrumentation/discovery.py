@@ -1,5 +1,6 @@
 """Swaps rewritten code into each function just before it first runs, and back afterwards."""
 
+import codecs
 import weakref
 from functools import partial
 from types import CodeType, FunctionType, MethodType
@@ -9,7 +10,7 @@ from latchwork.instrumentation.ready import READY, mark_ready, original_of, rewr
 from latchwork.instrumentation.redirection import redirected
 from latchwork.memory.kinds import CLASS, KINDS, Kind
 from latchwork.scheduler import frames
-from latchwork.scheduler.strand import unobserved
+from latchwork.scheduler.strand import call_unobserved
 
 # Bare weak references, since a weak collection would run Python code whenever an entry dies.
 _swapped: list[tuple[weakref.ref[FunctionType], CodeType]] = []
@@ -26,10 +27,9 @@ _CALLED_BY_NAME = {
 
 def prepare(function: FunctionType) -> None:
     if id(function.__code__) not in READY:
-        _swap(function)
+        call_unobserved(_swap, function)
 
 
-@unobserved
 def _swap(function: FunctionType) -> None:
     code = function.__code__
     module = str(function.__globals__.get("__name__"))
@@ -50,6 +50,16 @@ def needs_no_rewriting(code: CodeType, module: str) -> bool:
 def prepare_unseen() -> None:
     for function in exempt.reached_unseen():
         prepare(function)
+
+
+def prepare_codecs() -> None:
+    """Text files call these unannounced, and an execution that uses files is unsafe to redo."""
+    classes: list[type] = [codecs.IncrementalEncoder, codecs.IncrementalDecoder]
+    for cls in classes:
+        classes += cls.__subclasses__()
+        if not KINDS[cls].met and cls.__module__.partition(".")[0] in ("codecs", "encodings"):
+            for member in meet(cls).members[0].values():
+                prepare_member(member)
 
 
 def prepare_member(member: object) -> None:
@@ -76,7 +86,7 @@ def meet(cls: type) -> Kind:
     if not kind.met:
         kind.met = True
         _met.append(kind)
-        for members in kind.members[:-1] if cls is not kind.native else ():
+        for members in kind.mutable_members if cls is not kind.native else ():
             for name, member in list(members.items()):
                 if (
                     kind.family is CLASS

@@ -1,28 +1,36 @@
 """What the functions and methods that are written in C do to their arguments."""
 
 import sys
-from types import CoroutineType
+from collections import defaultdict
+from types import CoroutineType, MappingProxyType
 from typing import Any
 
 from latchwork.instrumentation import attributes, discovery
-from latchwork.instrumentation.footprint import (
+from latchwork.instrumentation.accounting import perform
+from latchwork.instrumentation.footprint import BUFFERS
+from latchwork.instrumentation.reach import (
     ANY_ORDER,
     EXTENSION,
     FACTORY,
+    GETTER,
+    GRAPH,
     ITEMS,
     LAZY,
     LIBRARY,
+    LOOK_UP,
     MEMBERS,
     NESTED,
+    NEXT,
+    PATH,
     QUERY,
     SIZE,
+    TEMPLATE,
     TOP,
     Reach,
-    perform,
 )
 from latchwork.memory import deaths
-from latchwork.memory.access import access_item, save_contents, touch
-from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.access import access_item, comes_again, save_contents, touch
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
     DICT,
@@ -36,11 +44,12 @@ from latchwork.memory.kinds import (
     Kind,
     is_a,
 )
+from latchwork.memory.memos import Memo
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import WHOLE, Site
+from latchwork.scheduler.step import FOREVER, WHOLE, Site
 from latchwork.scheduler.strand import Strand
 
-Arguments = tuple[Any, ...]
+Arguments = tuple[Any, ...]  # positional arguments, then the values of keyword arguments
 
 
 def _names(module: str, names: str) -> set[str]:
@@ -50,14 +59,19 @@ def _names(module: str, names: str) -> set[str]:
 _LOOK_ONLY = _names(
     "builtins",
     "type isinstance issubclass callable super object range slice hash property staticmethod "
-    "classmethod locals __build_class__ __import__ dir compile aiter",
+    "classmethod locals __build_class__ __import__ compile aiter",
 ) | _names("posix", "fspath getpid getuid geteuid cpu_count strerror sched_getaffinity")
 _LOOK_ONLY |= {"functools.partial", "types.SimpleNamespace", "weakref.ReferenceType"}
 _REACH: dict[str, Reach] = {
     **dict.fromkeys(_names("builtins", "len bool iter reversed enumerate zip map filter"), SIZE),
-    **dict.fromkeys(_names("builtins", "next anext list tuple"), TOP),
-    **dict.fromkeys(_names("builtins", "set frozenset any all"), MEMBERS),
-    "collections.deque": TOP,
+    **dict.fromkeys(_names("builtins", "next anext"), NEXT),
+    **dict.fromkeys(_names("builtins", "list tuple"), TOP),
+    **dict.fromkeys(_names("builtins", "set frozenset"), MEMBERS),
+    **dict.fromkeys(_names("builtins", "any all"), ANY_ORDER),
+    **dict.fromkeys(("collections.deque", "_io.BytesIO", "_io.StringIO"), TOP),
+    **dict.fromkeys(("_pickle.dumps", "_pickle.dump", "marshal.dumps"), GRAPH),
+    "builtins.dir": GETTER,
+    "_operator.getitem": LOOK_UP,
 }
 _CHANGE_FIRST_ARGUMENT = (
     _names("_operator", "setitem delitem iadd iand iconcat imul ior isub ixor")
@@ -70,6 +84,7 @@ _PREDICTABLE_MODULES = {
     *("collections", "_collections", "_bisect", "_contextvars", "_asyncio", "_weakref", "sys"),
 }
 _WORLD_MODULES = {"posix", "nt", "io", "_io", "fcntl", "_sqlite3", "_socket", "select"}
+_OPEN_TEXT = {"io.open", "_io.open", "_io.TextIOWrapper"}
 _WORLD_READS = _names("posix", "stat lstat fstat listdir scandir getcwd access readlink")
 _OUTSIDE_FUNCTIONS = _names("posix", "fork system posix_spawn posix_spawnp pipe pipe2") | {
     "_posixsubprocess.fork_exec",
@@ -91,15 +106,15 @@ _READ_METHODS = {
 _ATTRIBUTE_METHODS = {
     "__getattribute__": attributes.read,
     "__setattr__": attributes.write,
-    "__delattr__": attributes.write,
+    "__delattr__": attributes.delete,
 }
 _ATTRIBUTE_FUNCTIONS = {
     "builtins.getattr": attributes.read,
     "builtins.hasattr": attributes.read,
     "builtins.setattr": attributes.write,
-    "builtins.delattr": attributes.write,
+    "builtins.delattr": attributes.delete,
 }
-_READ_ATTRIBUTES = {"format", "format_map", "__reduce_ex__", "__reduce__", "__getstate__"}
+_READ_ATTRIBUTES = {"__reduce_ex__", "__reduce__", "__getstate__"}
 
 
 def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
@@ -119,7 +134,10 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
         _access_attribute(me, site, _ATTRIBUTE_FUNCTIONS[name], args)
     elif name == "builtins.vars":
         for obj in args:
-            me.heap.expose(obj)
+            attributes.read(me, site, obj, "__dict__")
+    elif name == "_warnings.warn" and (warnings := sys.modules.get("warnings")):
+        attributes.read(me, site, warnings, "filters")
+        perform(me, site, LIBRARY, (*args, vars(warnings).get("filters")))
     elif name == "builtins.globals":
         me.heap.namespaces.add(
             me.heap.name((frames.outside_engine(sys._getframe()) or sys._getframe()).f_globals)
@@ -127,6 +145,7 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
     elif name == "posix.urandom":
         perform(me, site, LIBRARY, ())
     elif name == "builtins.print":
+        attributes.read(me, site, sys, "stdout")
         perform(me, site, NESTED, (*args, sys.stdout))
     elif name == "builtins.sorted" and len(args) == 1:
         perform(me, site, ANY_ORDER, args)
@@ -138,8 +157,10 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
     elif module in _WORLD_MODULES or name in _OUTSIDE_FUNCTIONS:
         if name in _OUTSIDE_FUNCTIONS or name.startswith("_socket.get"):
             _note_outside(me, name)
-        if name not in ("_io.StringIO", "_io.BytesIO"):
-            perform(me, site, LIBRARY, args, world=name not in _WORLD_READS)
+        if name in _OPEN_TEXT:
+            me.heap.release_files()
+            discovery.prepare_codecs()
+        perform(me, site, LIBRARY, args, world=name not in _WORLD_READS)
     elif module.partition(".")[0] in sys.stdlib_module_names:
         perform(me, site, LIBRARY, args, [arg for arg in args if "_into" in name])
     else:
@@ -153,7 +174,7 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
     elif family is LIST or family is DICT or family is SET:
         _of_container_method(me, site, kind, owner, name, args)
     elif family is ITERATOR or family is GENERATOR:
-        perform(me, site, TOP, (owner,))
+        perform(me, site, NEXT, (owner,))
     elif kind.native.__module__ == "_asyncio":
         _of_future_method(me, site, owner, name)
     elif family is OPAQUE or family is EXTERNAL:
@@ -163,10 +184,19 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
         if name in _READ_METHODS:
             perform(me, site, QUERY, (owner, *args))
         else:
-            reach = LIBRARY if kind.native.__module__ in sys.stdlib_module_names else EXTENSION
+            module = kind.native.__module__
+            reach = LIBRARY if module in sys.stdlib_module_names else EXTENSION
+            reach = GRAPH if kind.native_name == "_pickle.Pickler" else reach
             perform(me, site, reach, args, (owner, *filled))
-    elif name in _READ_ATTRIBUTES:
+    elif name in ("format", "format_map") and is_a(owner, str):
+        perform(me, site, PATH if _has_long_path(owner) else TEMPLATE, args)
+    elif name in _READ_ATTRIBUTES or kind.native_name == "decimal.Context":
         perform(me, site, LIBRARY, (owner, *args))
+    elif name == "add_note" and is_a(owner, BaseException):
+        attributes.write(me, site, owner, "__notes__")
+        perform(me, site, TOP, (), (vars(owner).get("__notes__"),))
+    elif name == "pack_into":
+        perform(me, site, TOP, (), args[:1])
     elif name in ("__get__", "__set__", "__delete__") and kind.family is VALUE:
         access = attributes.read if name == "__get__" else attributes.write
         _access_attribute(me, site, access, (*args[:1], owner.__name__))
@@ -175,15 +205,26 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
     elif kind.native.__name__ == "ReferenceType":
         if DEATHS_MATTER and name == "__call__" and frames.called_by_user():
             deaths.look(me)
-    elif kind.native is CoroutineType and me.probe is not None:
-        me.probe.changed = True  # driven by hand
-    elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
-        if name == "set" and me.probe is not None:
+    elif kind.native is CoroutineType:  # driven by hand
+        me.age_objects()
+        me.last_aged = FOREVER  # whoever drives it next gets at its variables, with no record
+        if me.probe is not None:
             me.probe.changed = True
+        perform(me, site, NESTED, args)
+    elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
+        if name == "set":
+            me.age_objects()  # a context may be shared, and its writes are not recorded
+            if me.probe is not None:
+                me.probe.changed = True
     elif kind.native.__module__ in ("re", "operator"):
         perform(me, site, LIBRARY if "sub" in name or "call" in name else TOP, (*args, owner))
     elif type(owner) not in ATOMS or not ATOMS.issuperset(map(type, args)):
         perform(me, site, NESTED, (owner, *args))
+
+
+def _has_long_path(template: str) -> bool:
+    fields = (part.partition("}")[0].partition(":")[0] for part in str.split(template, "{")[1:])
+    return any(field.count(".") > 1 for field in fields)
 
 
 def _access_attribute(me: Strand, site: Site, access: Any, args: Arguments) -> None:
@@ -211,10 +252,12 @@ def _of_container_method(
             meet_key(args[0])
             access_item(me, site, owner, args[0], name not in _KEYED_READS, removes)
             return
-    if name in SIMPLE_WRITES and kind.family is LIST:
+    if name in SIMPLE_WRITES and kind.family is LIST and kind.native not in BUFFERS:
         change(me, site, owner)
     elif name in _READ_METHODS:
         perform(me, site, TOP if name in ("copy", "__len__") else NESTED, (owner, *args))
+    elif name == "update" and len(args) == 1 and type(args[0]) in (dict, MappingProxyType):
+        perform(me, site, ITEMS, args, (owner,))
     elif name in ("sort", "remove") or (name == "update" and kind.family is DICT):
         perform(me, site, NESTED, args if name == "update" else (owner, *args), (owner,))
     elif name in ("__setitem__", "__delitem__", "move_to_end"):
@@ -256,11 +299,12 @@ def meet_key(key: Any) -> None:
                 meet_key(part)
 
 
-def get_item(me: Strand, site: Site, kind: Kind, container: Any, key: object) -> None:
+def get_item(me: Strand, site: Site, kind: Kind, container: Any, key: object) -> bool:
+    """Returns whether the look-up can touch nothing but the container."""
     meet_key(key)
     factory = None
-    if kind.native.__name__ == "defaultdict":
-        factory = kind.native.default_factory.__get__(container)
+    if kind.native is defaultdict:
+        factory = vars(defaultdict)["default_factory"].__get__(container)
     if factory is None:
         if me.recording:
             access_item(me, site, container, key, False)
@@ -270,6 +314,15 @@ def get_item(me: Strand, site: Site, kind: Kind, container: Any, key: object) ->
         # The factory runs between the failed look-up and the store.
         discovery.prepare_member(factory)
         perform(me, site, FACTORY, (factory,), (container,))
+        return False
+    return True
+
+
+def look_at_size(me: Strand, site: Site, last: Memo, container: object) -> None:
+    if me.recording:
+        touch(me, site, me.names.get(id(container)) or me.heap.adopt(container), WHOLE, False)
+    if comes_again(me, site, last, 0):
+        last.hold(container)
 
 
 def _note_outside(me: Strand, name: str) -> None:

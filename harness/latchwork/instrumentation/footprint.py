@@ -1,9 +1,15 @@
 """Works out what C code can reach from the objects that it is handed."""
 
+import array
 import dis
 import gc
+import io
+import itertools
 import operator
-from collections.abc import Iterable
+import sys
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from itertools import islice
 from types import (
     BuiltinFunctionType,
     FunctionType,
@@ -14,14 +20,16 @@ from types import (
 )
 from typing import Any
 
-from latchwork.instrumentation import callbacks, discovery, guard
+from latchwork.instrumentation import discovery, guard
+from latchwork.instrumentation.reach import ALL, EXTENSION, GRAPH, LIBRARY, LOOK_UP, SOURCES, Reach
 from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches
-from latchwork.memory.access import note_unsaved, save_contents, see_order, touch
-from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.access import note_unsaved, see_order
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
     CLASS,
+    CONTAINERS,
     DICT,
     EXTERNAL,
     GENERATOR,
@@ -30,70 +38,47 @@ from latchwork.memory.kinds import (
     LIST,
     OBJECT,
     OPAQUE,
-    SET,
     TUPLE,
     VIEW,
     Kind,
     is_a,
 )
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import WHOLE, WORLD, Access, Site, Step
+from latchwork.scheduler.step import CLASSES, WHOLE, WORLD, Access, Site
 from latchwork.scheduler.strand import Strand
 
 SMALL = 64
-_HANDLER = dis.opmap["PUSH_EXC_INFO"]
+BUFFERS = (bytearray, array.array)
 # Output to these is not state, or any two threads that print would multiply the schedules.
 CONSOLE: list[object] = []
-
-
-class Reach:
-    """How far an operation looks into what it is given."""
-
-    def __init__(
-        self,
-        depth: int,  # 0: the container, 1: also the methods of its items, 2: all that is nested
-        *,
-        ordered: bool = True,  # it can tell in which order keys were inserted
-        consumes: bool = True,  # it may advance iterators and change C objects
-        unknown: bool = False,  # it may read any attribute and call any Python code
-        writes: bool = False,  # it may change containers
-        small_only: bool = False,  # a cheap step must not cost as much as the whole container
-    ) -> None:
-        self.depth = depth
-        self.ordered = ordered
-        self.consumes = consumes
-        self.unknown = unknown
-        self.writes = writes
-        self.small_only = small_only
-
-
-ALL = 2
-SIZE = Reach(0, ordered=False, consumes=False)
-TOP = Reach(0)
-ITEMS = Reach(1)
-NESTED = Reach(ALL)
-ANY_ORDER = Reach(ALL, ordered=False)
-COMPARISON = Reach(ALL, ordered=False, consumes=False)
-TEXT = Reach(ALL, consumes=False)
-LAZY = Reach(ALL, small_only=True)
-MEMBERS = Reach(1, ordered=False)
-GETTER = Reach(0, unknown=True)
-FACTORY = Reach(0, ordered=False, unknown=True)
-QUERY = Reach(ALL, consumes=False, unknown=True)
-LIBRARY = Reach(ALL, unknown=True)
-EXTENSION = Reach(ALL, unknown=True, writes=True)
+_HAVE_SEVERAL_SOURCES = (zip, map, itertools.zip_longest)  # which they keep in a tuple
+# These test, compare or add up their sources' items, or else what a function makes of them.
+_JUDGE_ITEMS = (
+    *(filter, itertools.filterfalse, itertools.takewhile, itertools.dropwhile),
+    *(itertools.compress, itertools.groupby, itertools.accumulate),
+)
+_CHANGING_METHODS = {name for cls in (list, dict, set, deque) for name in vars(cls)} - {
+    *("get", "copy", "count", "index", "keys", "values", "items"),
+}
+_SHOW_THEIR_FIELDS = SimpleNamespace | BaseException
+_IN_PLACE = {getattr(operator, f"i{name}") for name in ("add", "concat", "mul", "and", "or", "sub")}
+_STREAM = io.IOBase.__base__  # the base in C, which no registration can widen
+_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 
 
 class Footprint:
-    def __init__(self, me: Strand, reach: Reach) -> None:
+    def __init__(self, me: Strand, site: Site, reach: Reach) -> None:
         self.me = me
-        self.reach = reach
+        self.site = site
+        self.reach = reach  # it widens if a callable among the operands reaches further
         self.accesses: list[Access] = []
         self.changed: list[tuple[object, int]] = []
         self.has_objects = False  # their special methods may run
         self.has_callbacks = False  # functions or generators will run
         self.has_containers = False
-        self._seen: set[int] = set()
+        self.uses_results = reach.unknown  # it looks into what they return or yield
+        self._skims = reach.cheap  # as is anything that advances an iterator
+        self._seen: dict[int, int] = {}  # how deeply
         self._pending: list[tuple[Any, int, bool]] = []
 
     def add(self, obj: Any, depth: int, write: bool = False) -> None:
@@ -103,48 +88,40 @@ class Footprint:
 
     def _visit(self, obj: Any, depth: int, write: bool) -> None:
         cls = type(obj)
-        if cls in ATOMS or id(obj) in self._seen:
+        if cls in ATOMS or self._seen.get(id(obj), -1) >= depth:
             return
-        self._seen.add(id(obj))
+        self._seen[id(obj)] = depth
         kind = discovery.meet(cls)
         family, reach = kind.family, self.reach
         if cls is not kind.native:
             self.has_objects = True
-        if family is LIST or family is DICT or family is SET:
-            self.has_containers = True
-            name = self._access(obj, write or reach.writes)
-            if family is not LIST and (reach.ordered or kind.native not in (dict, set)):
-                see_order(self.me, obj, name)
-            self._add_items(obj, kind, depth)
+            self.uses_results |= kind.gives_items and reach.consumes
+        if family in CONTAINERS:
+            self._add_container(obj, kind, depth, write)
         elif family is TUPLE:
             self._add_items(obj, kind, depth)
         elif cls is FunctionType or cls is MethodType:
             self.has_callbacks = True
+            self.uses_results |= depth >= SOURCES
             discovery.prepare_member(obj)
         elif family is OBJECT:
-            if reach.unknown or (depth > 1 and issubclass(cls, SimpleNamespace | BaseException)):
-                self._access(obj, False)
-                fields = None if cls is ModuleType else kind.namespace(obj)
-                for value in list((fields or {}).values()):
-                    if type(value) in (list, dict, set, tuple):
-                        self._pending.append((value, depth, False))
+            if reach.unknown or (depth == ALL and issubclass(cls, _SHOW_THEIR_FIELDS)):
+                self._add_fields(obj, kind, depth)
         elif family is CLASS:
             self.has_objects = True
             discovery.meet(obj)
+            if reach.unknown:
+                self.accesses.append((CLASSES, WHOLE, False))
         elif family is VIEW or (family is ITERATOR and reach.consumes):
             self._add_view(obj, kind, depth, write and family is VIEW)
-        elif family is GENERATOR and reach.consumes:
-            self.has_callbacks = True
-            self._access(obj, True)
-            code = obj.gi_code if hasattr(obj, "gi_code") else obj.ag_code
-            if not DEATHS_MATTER and _HANDLER in code.co_code[::2] and frames.called_by_user():
-                DEATHS_MATTER.set()  # dropping it runs its `finally`
-            if id(code) not in READY:
-                guard.check_resuming(self.me, code)
+        elif family is GENERATOR:
+            self._add_generator(obj, depth)
         elif family is OPAQUE:
             self._access(obj, write or reach.consumes)
+            self._add_wrapped(obj, kind, write)
         elif family is EXTERNAL and not any(obj is stream for stream in CONSOLE):
             self.add_world(write or reach.consumes)
+            self._add_wrapped(obj, kind, write)
 
     def add_world(self, write: bool) -> None:
         self.accesses.append((WORLD, WHOLE, write))
@@ -152,6 +129,7 @@ class Footprint:
             self.me.probe.changed = True
         if write:
             note_unsaved(self.me, WORLD, WORLD)
+            self.me.heap.file_uses.add(frames.place(sys._getframe()))
 
     def _access(self, obj: object, write: bool) -> int:
         name = self.me.names.get(id(obj)) or self.me.heap.adopt(obj)
@@ -160,21 +138,95 @@ class Footprint:
             self.changed.append((obj, name))
         return name
 
+    def _add_container(self, obj: Any, kind: Kind, depth: int, write: bool) -> None:
+        reach = self.reach
+        self.has_containers = True
+        fills = reach.looks_up and kind.native is defaultdict
+        name = self._access(obj, write or reach.writes or fills)
+        if write and kind.native in BUFFERS:
+            self.me.heap.release_iterators()  # a buffer cannot be resized while one is reading it
+        if kind.family is not LIST and (reach.ordered or kind.native not in (dict, set)):
+            see_order(self.me, obj, name)
+        self._add_items(obj, kind, depth)
+
     def _add_items(self, obj: Any, kind: Kind, depth: int) -> None:
-        base = dict if kind.family is DICT else kind.native
-        if not depth or (self.reach.small_only and base.__len__(obj) > SMALL):
+        if not depth:
             return
-        if base is dict:
-            items = [*dict.keys(obj), *dict.values(obj)]
-        else:
-            # An iterator's private tuple may have empty slots, which only the collector skips.
-            items = gc.get_referents(obj) if type(obj) is tuple else list(base.__iter__(obj))
+        base = dict if kind.family is DICT else kind.native
+        if not self._skims or base.__len__(obj) <= SMALL:
+            self._add_each(_items(obj, base), depth)
+        elif self.me.recording or not self.reach.cheap:
+            self._skim(obj, base, depth)
+
+    def _skim(self, obj: Any, base: Any, depth: int) -> None:
+        """Search a large container once between two steps, or only its start if it had nothing."""
+        me = self.me
+        place = self.site, me.heap.name(obj), depth, *vars(self.reach).values()
+        step, was_in_vain = me.heap.searched.get(place, (None, False))
+        if step == me.last_step and not self.site.hot:
+            return
+        if was_in_vain:
+            was_in_vain = not self._add_each(_items(obj, base, SMALL), depth)
+        if not was_in_vain:
+            was_in_vain = not self._add_each(_items(obj, base), depth)
+        me.heap.searched[place] = me.last_step, was_in_vain
+
+    def _add_each(self, items: list[Any], depth: int) -> bool:
+        """Returns whether any of them needs a visit."""
         types = set(map(type, items)) - ATOMS
-        if depth == 1:
-            for cls in types:
-                self.has_objects |= discovery.meet(cls).native is not cls
-        elif types:
-            self._pending += [(item, depth, False) for item in items]
+        if depth == ALL and types == {tuple}:  # rows, as in a heap, are opened all at once
+            items = gc.get_referents(*items)
+            types = set(map(type, items)) - ATOMS
+        for cls in list(types):
+            kind = discovery.meet(cls)
+            self.has_objects |= kind.native is not cls
+            is_plain = kind.native is object and not (kind.gives_items or self.reach.unknown)
+            if is_plain or depth < SOURCES:
+                types.remove(cls)
+        if types:
+            depth = ALL if depth == ALL else 0
+            self._pending += [(item, depth, False) for item in items if type(item) in types]
+        return bool(types)
+
+    def _add_fields(self, obj: Any, kind: Kind, depth: int) -> None:
+        self._access(obj, False)
+        if kind.cls is ModuleType:
+            return
+        if kind.cls is not kind.native:
+            self.accesses.append((CLASSES, WHOLE, False))
+        namespace = kind.namespace(obj)
+        slots = [referent for referent in gc.get_referents(obj) if referent is not namespace]
+        for value in (*(namespace or {}).values(), *slots):
+            family = KINDS[type(value)].family
+            is_followed = self.reach.follows or is_a(value, _SHOW_THEIR_FIELDS)
+            if family in CONTAINERS or family is TUPLE or (family is OBJECT and is_followed):
+                self._pending.append((value, depth, False))
+
+    def _add_generator(self, obj: Any, depth: int) -> None:
+        self._access(obj, self.reach.consumes)
+        if not self.reach.consumes:
+            return
+        self.has_callbacks = True
+        self.uses_results |= depth >= SOURCES
+        code = obj.gi_code if hasattr(obj, "gi_code") else obj.ag_code
+        if not DEATHS_MATTER and _HANDLER in code.co_code[::2] and frames.called_by_user():
+            DEATHS_MATTER.set()  # dropping it runs its `finally`
+        if id(code) not in READY:
+            guard.check_resuming(self.me, code)
+
+    def _add_wrapped(self, obj: object, kind: Kind, write: bool) -> None:
+        """A reader, writer or decoder passes its calls on to what it was made from."""
+        if kind.native.__module__ == "_asyncio":
+            return  # a future only keeps its callbacks
+        for referent in gc.get_referents(obj):
+            if (
+                _is_bound(referent)
+                or referent is vars
+                or _has_position(referent)
+                or is_a(referent, _STREAM)
+                or (type(referent) is dict and kind.native.__name__ == "Element")
+            ):
+                self._pending.append((referent, 0, write))
 
     def _add_view(self, obj: Any, kind: Kind, depth: int, write: bool) -> None:
         if kind.cls is caches.Cache:
@@ -182,76 +234,80 @@ class Footprint:
             discovery.prepare_member(obj)
             self.accesses.append((caches.note_use(self.me, obj), WHOLE, True))
             return
-        referents = [r for r in gc.get_referents(obj) if r is not kind.cls]
-        is_bound = is_a(obj, BuiltinFunctionType | MethodWrapperType)
-        if is_bound and type(obj.__self__) is ModuleType:
+        if self.reach.consumes and (further := _reach_of(obj)) is not None:
+            self.reach = self.reach.joined(further)
+        if type(obj) is BuiltinFunctionType and not _is_bound(obj):
             return
+        referents = [r for r in gc.get_referents(obj) if r is not kind.cls]
         if kind.family is ITERATOR:
+            self._skims = True
+            has_function = any(type(r) in (FunctionType, MethodType) for r in referents)
+            if kind.native is itertools.chain:
+                self._pending += [(source, max(depth, SOURCES), False) for source in referents[:1]]
+            elif kind.native in _JUDGE_ITEMS and has_function:
+                self.uses_results = True
+            elif kind.native in (*_JUDGE_ITEMS, itertools.starmap) or (
+                kind.native is map and any(is_a(r, type) for r in referents)
+            ):
+                depth = ALL
+            elif kind.native in _HAVE_SEVERAL_SOURCES:
+                bundles = [r for r in referents if type(r) is tuple]
+                referents += filter(_has_position, gc.get_referents(*bundles))
             # A wrapper such as `enumerate` is covered by what it wraps, and must not be kept alive.
             if not any(map(_has_position, referents)):
                 self._access(obj, True)
-        elif kind.cls in (operator.attrgetter, operator.methodcaller) and not self.reach.unknown:
-            self.reach = LIBRARY
-        for referent in referents:
-            # A bound C method, such as `results.append`, may change its owner.
-            self._pending.append((referent, depth, write or is_bound))
+        # A bound C method, such as `results.append`, may change its owner.
+        self._pending += [(referent, depth, write or _is_bound(obj)) for referent in referents]
+
+
+def _reach_of(function: Any) -> Reach | None:
+    """How far a callable in C looks into whatever other C code passes to it."""
+    if type(function) is operator.itemgetter:
+        return LOOK_UP
+    if type(function) is operator.attrgetter:
+        return GRAPH if "." in "".join(function.__reduce__()[1]) else LIBRARY
+    if type(function) is operator.methodcaller:
+        names = [name for name in gc.get_referents(function) if type(name) is str]
+        return LIBRARY if names and _CHANGING_METHODS.isdisjoint(names) else EXTENSION
+    if function is vars:
+        return GRAPH
+    return EXTENSION if type(function) is BuiltinFunctionType and function in _IN_PLACE else None
+
+
+def _is_bound(obj: Any) -> bool:
+    return is_a(obj, BuiltinFunctionType | MethodWrapperType) and (
+        type(obj.__self__) is not ModuleType
+    )
+
+
+def _items(container: Any, base: Any, limit: int | None = None) -> list[Any]:
+    if type(container) is tuple:
+        # An iterator's private tuple may have empty slots, which only the collector skips.
+        return gc.get_referents(container)[:limit]
+    if base is dict:
+        return [*islice(dict.keys(container), limit), *islice(dict.values(container), limit)]
+    return list(islice(base.__iter__(container), limit))
 
 
 def _has_position(obj: object) -> bool:
     return KINDS[type(obj)].family in (ITERATOR, GENERATOR)
 
 
-def perform(
+def measure(
     me: Strand,
     site: Site,
     reach: Reach,
-    reads: Iterable[Any],
-    writes: Iterable[Any] = (),
+    reads: Sequence[Any],
+    writes: Sequence[Any] = (),
     world: bool | None = None,
-) -> None:
-    """Account for one step of C code. Of `writes`, only the objects themselves are changed."""
-
-    def measure() -> Footprint:
-        footprint = Footprint(me, reach)
-        for obj in writes:
-            footprint.add(obj, reach.depth if any(obj is x for x in reads) else 0, write=True)
-        # Callables come last in calls like `sorted(rows, key=...)`, and widen the reach.
-        for obj in reversed(tuple(reads)):
-            footprint.add(obj, reach.depth)
-        if world is not None:
-            footprint.add_world(world)
-        return footprint
-
-    footprint = measure()
-    if me.recording and footprint.accesses:
-        if site.hot:
-            step = Step("access", footprint.accesses, site=site)
-            me.execution.step(me, step)
-            added, footprint = step.accesses[len(footprint.accesses) :], measure()
-            # Other threads may have changed what is within reach.
-            step.accesses = (*footprint.accesses, *added)
-        else:
-            for name, field, write in footprint.accesses:
-                me.segment.add((name, field, write, site))
-    for obj, name in footprint.changed:
-        if name < 0 or me.probe is not None:
-            save_contents(me, obj, name)
-
-    if reach.unknown and me.probe is not None:
-        me.probe.changed = True
-    if me.recording and footprint.has_callbacks and footprint.has_containers and not site.hot:
-        me.enter_c_call(site, footprint.accesses)
-    if me.recording and site.hot and (footprint.has_callbacks or footprint.has_objects):
-        callbacks.watch(me, site, footprint.accesses)
-    elif footprint.reach.unknown and callbacks.GUARDS_DISCOVERY:
-        callbacks.watch(me, site, ())
-
-
-def read_through(me: Strand, site: Site, iterator: object) -> None:
-    """One step of a loop's own iterator over a built-in container."""
-    for container in [iterator] if type(iterator) is list else gc.get_referents(iterator):
-        if not is_a(container, tuple | type):
-            name = me.names.get(id(container)) or me.heap.adopt(container)
-            if not is_a(container, list):
-                see_order(me, container, name)
-            touch(me, site, name, WHOLE, False)
+) -> Footprint:
+    footprint = Footprint(me, site, reach)
+    for obj in writes:
+        footprint.add(obj, reach.depth if any(obj is x for x in reads) else 0, write=True)
+    for obj in reads:
+        footprint.add(obj, reach.depth)
+    if footprint.reach is not reach:
+        return measure(me, site, footprint.reach, reads, writes, world)
+    if world is not None:
+        footprint.add_world(world)
+    return footprint

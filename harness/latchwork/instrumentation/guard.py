@@ -12,7 +12,7 @@ from latchwork.instrumentation import discovery
 from latchwork.instrumentation.ready import READY, mark_ready, rewritten
 from latchwork.memory.kinds import is_a
 from latchwork.scheduler import frames
-from latchwork.scheduler.strand import Strand, call_unobserved, here, unobserved
+from latchwork.scheduler.strand import Strand, call_unobserved, here
 
 _caught: set[CodeType] = set()  # in this search
 _owners: dict[CodeType, list[weakref.ref[FunctionType]]] = {}  # saves scanning the heap again
@@ -56,7 +56,7 @@ def check_starting(me: Strand, frame: FrameType) -> None:
         mark_ready(code)
     elif code not in _caught:
         _caught.add(code)
-        _prepare_functions_with(code)
+        call_unobserved(_prepare_functions_with, code)
         execution.redo = me.heap.undoable
         if frame.f_globals.get("__name__") == "typing":
             _run_unobserved(me, frame)  # CPython can crash if its own calls of these raise
@@ -94,7 +94,6 @@ def _note_unobserved(me: Strand, code: CodeType) -> None:
     me.execution.gap = f"{code.co_qualname} ({place}) began before the run and was not observed"
 
 
-@unobserved
 def _prepare_functions_with(code: CodeType) -> None:
     owners = [f for known in _owners.get(code, ()) if (f := known()) and f.__code__ is code]
     if not owners:

@@ -12,22 +12,22 @@ _observed: dict[FunctionType, FunctionType] = {}
 
 
 def _template(*args: Any, **kwargs: Any) -> Any:
-    target: Any = "target"
-    return target(*args, **kwargs)
+    # The code will run with another function's globals, so these constants are replaced.
+    here: Any = "here"
+    original: Any = "original"
+    model: Any = "model"
+    if here.strand is None:
+        return original(*args, **kwargs)
+    return model(original, *args, **kwargs)
 
 
 def redirected(function: FunctionType, model: Model) -> CodeType:
     code = function.__code__
     if (function, code) not in _redirections:
         original = _with_code(function, mark_ready(code.replace()))
-
-        def redirect(*args: Any, **kwargs: Any) -> Any:
-            if here.strand is None:
-                return original(*args, **kwargs)
-            return model(original, *args, **kwargs)
-
+        values = {"here": here, "original": original, "model": model}
         template = _template.__code__
-        constants = tuple(redirect if c == "target" else c for c in template.co_consts)
+        constants = tuple(values.get(constant, constant) for constant in template.co_consts)
         _redirections[function, code] = mark_ready(
             template.replace(co_consts=constants, co_freevars=code.co_freevars)
         )

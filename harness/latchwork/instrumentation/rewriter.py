@@ -7,23 +7,21 @@ before. Working on bytecode also covers code with no source, and code that pytes
 import dis
 import inspect
 import os
-import sys
 import zlib
 from collections.abc import Callable
 from types import CodeType
-from typing import Any
 
-from latchwork.instrumentation import footprint
+from latchwork.instrumentation import accounting, control_flow
 from latchwork.instrumentation.bytecode import (
     Instruction,
     Label,
-    decode,
     encode,
     loads_method,
-    stack_shapes,
 )
-from latchwork.instrumentation.hooks import data, edges, flow, lives
-from latchwork.memory.heap import DEATHS_MATTER, Flag
+from latchwork.instrumentation.emitter import FORWARD, NULL_ON_TOP, VERSION, Emitter
+from latchwork.instrumentation.hooks import edges, flow, lives, loops, operators, variables
+from latchwork.instrumentation.reach import ITEMS, LOOK_UP, TEXT, TOP
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import ATOMS
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames, spinning
@@ -31,10 +29,7 @@ from latchwork.scheduler.step import Site
 
 NEWEST_PYTHON = (3, 15)
 MARK = object()  # the last constant of all rewritten code
-_VERSION = sys.version_info[:2]
-_NULL_ON_TOP = _VERSION >= (3, 13)  # of the callable, where it used to lie below
-_ITERATOR_SLOTS = 2 if _VERSION >= (3, 15) else 1
-_FORWARD = "_FORWARD" if _VERSION == (3, 11) else ""
+_ITERATOR_SLOTS = 2 if VERSION >= (3, 15) else 1
 _OPERATORS: list[str] = [symbol for _, symbol in dis._nb_ops]  # type: ignore[attr-defined]
 
 _CONSTANTS = {"LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"}
@@ -60,6 +55,9 @@ _FORMATS = {
 }
 _CALL_SPECIAL_METHODS = {"GET_AITER", "BEFORE_ASYNC_WITH"}
 _BUILDERS = {"BUILD_LIST", "BUILD_SET", "BUILD_MAP", "BUILD_CONST_KEY_MAP"}
+# A loop in these comes round only if another task wakes it, so that task is the one that spins.
+_WAIT_ON_FUTURES = tuple(os.path.join("asyncio", name) for name in ("locks.py", "queues.py"))
+_SUSPENDS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _CALLS = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
 
 
@@ -67,22 +65,13 @@ def rewrite(code: CodeType, rewrite_nested: Callable[[CodeType], CodeType]) -> C
     return _Rewriter(code, rewrite_nested).run()
 
 
-class _Rewriter:
+class _Rewriter(Emitter):
     def __init__(self, code: CodeType, rewrite_nested: Callable[[CodeType], CodeType]) -> None:
-        self.code = code
-        self.instructions, self.labels = decode(code)
-        self.shapes = stack_shapes(self.instructions)
-        self.constants = [rewrite_nested(c) if type(c) is CodeType else c for c in code.co_consts]
-        self.constant_at: dict[int, int] = {}
-        self.loops = [
-            (jump.target.index, index)
-            for index, jump in enumerate(self.instructions)
-            if jump.target and "BACKWARD" in jump.name and "NO_INTERRUPT" not in jump.name
-        ]
-        self.output: list[Instruction | Label] = []
-        self.extra_stack = 6
-        self.index = 0
-        self.position = self.instructions[0].position
+        constants = [rewrite_nested(c) if type(c) is CodeType else c for c in code.co_consts]
+        super().__init__(code, constants)
+        self.shapes = control_flow.stack_shapes(self.instructions)
+        self.loops = control_flow.loops(self.instructions)
+        self.done: Label | None = None  # goes after the current instruction
         self.variables = [*dict.fromkeys(code.co_varnames + code.co_cellvars), *code.co_freevars]
         self.is_generator = bool(
             code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
@@ -94,6 +83,7 @@ class _Rewriter:
 
     def run(self) -> CodeType:
         loop_heads = {head for head, _ in self.loops}
+        exits = control_flow.ways_out(self.instructions, set(filter(self.can_spin, loop_heads)))
         for index, instruction in enumerate(self.instructions):
             self.index, self.position = index, instruction.position
             if self.index in self.labels:
@@ -101,79 +91,91 @@ class _Rewriter:
             reachable = self.index in self.shapes
             if reachable and index in loop_heads:
                 self.loop_head(instruction)
+            if index in exits:
+                self.if_set(spinning.PROBING, lambda: self.hook(loops.past_loops))
+            self.done = None
             if reachable:
                 self.before(instruction)
             self.keep(instruction)
+            if self.done is not None:
+                self.output.append(self.done)
             if reachable:
                 self.after(instruction)
         return encode(self.code, self.output, [*self.constants, MARK], self.extra_stack)
-
-    # What goes where
 
     def before(self, instruction: Instruction) -> None:
         name, arg = instruction.name, instruction.arg
         operator = _OPERATORS[arg] if name == "BINARY_OP" else ""
         if name in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
-            shift = name == "LOAD_ATTR" and _VERSION >= (3, 12)
-            self.hook(data.get_attribute(self.site(), self.code.co_names[arg >> shift]), 1)
+            shift = name == "LOAD_ATTR" and VERSION >= (3, 12)
+            self.hook(variables.get_attribute(self.site(), self.code.co_names[arg >> shift]), 1)
         elif name == "LOAD_SUPER_ATTR":
-            self.hook(data.get_attribute(self.site(), self.code.co_names[arg >> 2]), 1)
+            self.hook(variables.get_attribute(self.site(), self.code.co_names[arg >> 2]), 1)
         elif name == "STORE_ATTR":
-            self.hook(data.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
+            self.hook(variables.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
         elif name == "DELETE_ATTR":
-            self.hook(data.set_attribute(self.site(), self.code.co_names[arg]), 1)
+            self.hook(variables.delete_attribute(self.site(), self.code.co_names[arg]), 1)
         elif name.endswith(("_GLOBAL", "_NAME")) and name != "IMPORT_NAME":
             self.global_variable(name, self.code.co_names[arg >> (name == "LOAD_GLOBAL")])
         elif name in ("LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"):
             self.cell_variable(name != "LOAD_DEREF", arg)
         elif name == "BINARY_SUBSCR" or operator == "[]":
-            self.unless_atoms(data.get_item(self.site()), (2, 1), guarded=(2,))
+            hook = operators.get_item(self.site())
+            self.unless_atoms(hook, (2, 1), guarded=(2,), may_make_list=self.follows_slice())
         elif name in ("STORE_SUBSCR", "DELETE_SUBSCR"):
             storing = name == "STORE_SUBSCR"
-            self.hook(data.set_item(self.site(), storing), 2, 1, *[3] * storing)
+            self.hook(operators.set_item(self.site(), storing), 2, 1, *[3] * storing)
         elif name == "STORE_SLICE":
-            self.hook(data.update(self.site()), 3, 4)
+            self.hook(operators.update(self.site()), 3, 4)
         elif name == "CONTAINS_OP":
-            self.unless_atoms(data.contains(self.site()), (1, 2))
+            self.unless_atoms(operators.contains(self.site()), (1, 2))
         elif operator:
             in_place = operator.endswith("=")
-            reach = footprint.NESTED if operator == "%" else footprint.ITEMS
-            hook = data.update(self.site()) if in_place else data.read(self.site(), reach)
-            self.unless_atoms(hook, (2, 1))
+            reach = LOOK_UP if operator == "%" else ITEMS
+            hook = (
+                operators.update(self.site()) if in_place else operators.operate(self.site(), reach)
+            )
+            self.unless_atoms(hook, (2, 1), may_make_list=operator in ("+", "*"))
         elif name in _SHALLOW_READS:
-            self.unless_atoms(data.read(self.site(), footprint.TOP), _SHALLOW_READS[name])
+            hook = operators.read(self.site(), TOP)
+            self.unless_atoms(hook, _SHALLOW_READS[name], may_make_list=name == "BINARY_SLICE")
         elif name == "COMPARE_OP":
-            self.unless_atoms(data.compare(self.site()), (2, 1))
+            self.unless_atoms(operators.compare(self.site()), (2, 1))
         elif name in _FORMATS:
-            self.unless_atoms(data.read(self.site(), footprint.TEXT), _FORMATS[name])
+            self.unless_atoms(operators.read(self.site(), TEXT), _FORMATS[name])
         elif name == "FORMAT_VALUE":
-            self.unless_atoms(data.read(self.site(), footprint.TEXT), (2 if arg & 4 else 1,))
+            self.unless_atoms(operators.read(self.site(), TEXT), (2 if arg & 4 else 1,))
         elif name == "MATCH_CLASS":
-            self.hook(data.match_class(self.site()), 3, 2)
+            self.hook(operators.match_class(self.site()), 3, 2)
         elif name in ("RETURN_VALUE", "RETURN_CONST", "YIELD_VALUE"):
             if name != "YIELD_VALUE":
                 self.edge("after")
+            if not self.code.co_flags & inspect.CO_OPTIMIZED:
+                self.hook(lives.namespace_finished)
             if self.code.co_flags & inspect.CO_GENERATOR and self.previous_name() != "SEND":
-                self.hook(flow.yielding)
+                self.hook(flow.yielding, *[1] * (name != "RETURN_CONST"))
+            elif name == "RETURN_VALUE" and not self.code.co_flags & _SUSPENDS:
+                self.if_set(accounting.RESULTS_MATTER, lambda: self.hook(flow.returning, 1))
         elif name == "GET_AWAITABLE":
-            self.hook(data.meet_operand, 1)
+            self.hook(operators.meet_operand, 1)
             self.if_set(edges.AWAITS_MATTER, lambda: self.hook(edges.watch_await, 1, replacing=1))
         elif name in _CALL_SPECIAL_METHODS or (name == "RAISE_VARARGS" and arg):
-            self.hook(data.meet_operand, arg if name == "RAISE_VARARGS" else 1)
+            self.hook(operators.meet_operand, arg if name == "RAISE_VARARGS" else 1)
         elif name == "BEFORE_WITH" or (name == "COPY" and self.next_name() == "LOAD_SPECIAL"):
-            self.hook(flow.enter, 1, replacing=1)
+            self.hook(flow.enter(self.site()), 1, replacing=1)
         elif name in ("GET_ITER", "GET_YIELD_FROM_ITER"):
-            self.hook(flow.get_iterator(self.site()), 1, replacing=1)
+            self.hook(loops.get_iterator(self.site()), 1, replacing=1)
         elif name == "FOR_ITER":
-            can_suspend = self.code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR)
-            hook = flow.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
+            can_suspend = self.code.co_flags & _SUSPENDS
+            hook = loops.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
             self.for_loop(hook)
         elif name == "SEND" and self.code.co_flags & inspect.CO_GENERATOR:
-            self.hook(flow.advance(self.site(), 0, False), _ITERATOR_SLOTS + 1)
+            self.hook(flow.yielding)  # nothing may come between this instruction and its yield
+            self.hook(loops.advance(self.site(), 0, False), _ITERATOR_SLOTS + 1)
         elif name in ("KW_NAMES", "PRECALL", *_CALLS):
             self.call(instruction)
         elif name in _TRUTH_TESTS and self.previous_name() not in _GIVES_BOOL:
-            self.unless_atoms(data.truth(self.site()), (1,))
+            self.unless_atoms(operators.truth(self.site()), (1,))
 
     def keep(self, instruction: Instruction) -> None:
         if not loads_method(instruction):
@@ -185,7 +187,7 @@ class _Rewriter:
         else:
             self.emit(instruction.name, instruction.arg - 1)
         self.emit("PUSH_NULL")
-        if not _NULL_ON_TOP:
+        if not NULL_ON_TOP:
             self.emit("SWAP", 2)
 
     def after(self, instruction: Instruction) -> None:
@@ -223,15 +225,16 @@ class _Rewriter:
             self.if_set(edges.EDGES_MATTER, lambda: self.hook(edges.function_edge(edge)))
 
     def global_variable(self, instruction: str, variable: str) -> None:
+        is_top_level = instruction.endswith("_NAME") and self.code.co_name == "<module>"
         if instruction.startswith("LOAD"):
-            hook = data.get_global(self.site(), variable)
+            hook = variables.get_global(self.site(), variable, is_top_level)
             self.if_set(SHARING.field(variable), lambda: self.hook(hook))
-        elif instruction.endswith("_GLOBAL") or self.code.co_name == "<module>":
-            self.hook(data.set_global(self.site(), variable))
+        elif instruction.endswith("_GLOBAL") or is_top_level:
+            self.hook(variables.set_global(self.site(), variable, is_top_level))
 
     def cell_variable(self, write: bool, cell: int) -> None:
         variable = self.variables[cell]
-        hook = data.cell(self.site(), variable, write)
+        hook = variables.cell(self.site(), variable, write)
         if write:
             self.hook(hook, load=lambda: self.load_cell(cell))
         else:
@@ -244,116 +247,56 @@ class _Rewriter:
         if instruction.name == "KW_NAMES":
             instruction = self.instructions[self.index + 1]
         if instruction.name == "CALL_FUNCTION_EX":
-            arguments = 2 if _VERSION >= (3, 14) else 1 + (instruction.arg & 1)
-            callee = arguments + 1 + _NULL_ON_TOP
+            arguments = 2 if VERSION >= (3, 14) else 1 + (instruction.arg & 1)
+            callee = arguments + 1 + NULL_ON_TOP
             hook = flow.call_unpacked(self.site(), self.site(variant=1))
             self.hook(hook, callee, arguments, replacing=callee)
             return
         names = instruction.name == "CALL_KW"
         count = instruction.arg
         depth, nulls = self.shapes[self.index]
-        plain_call = not _NULL_ON_TOP and depth - count - 2 in nulls
+        plain_call = not NULL_ON_TOP and depth - count - 2 in nulls
         callee = count + names + (1 if plain_call else 2)
         slots = range(count + names, names, -1)
-        self.hook(flow.call(self.site()), callee, *slots, replacing=callee)
+        self.hook(flow.call(self.site()), callee, *slots, replacing=callee, packs=True)
 
     def for_loop(self, hook: Callable[..., object]) -> None:
         needed, skip = Label(), Label()
         self.test_type(_ITERATOR_SLOTS, spinning.COUNTED)
-        self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=needed)
+        self.emit(f"POP_JUMP{FORWARD}_IF_FALSE", target=needed)
         self.unless_set(spinning.PROBING, skip)
         self.output.append(needed)
         self.hook(hook, _ITERATOR_SLOTS)
         self.output.append(skip)
 
     def loop_head(self, instruction: Instruction) -> None:
-        head = self.index
-        if instruction.name in ("FOR_ITER", "END_SEND"):
-            return
-        # A generator's or an `async for` loop's progress is its partner's, which cannot be seen.
-        can_spin = instruction.name != "GET_ANEXT" and not (
-            self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
-        )
-        self.hook(flow.loop(self.shapes[head][0], can_spin))
+        if instruction.name not in ("FOR_ITER", "END_SEND"):
+            self.hook(loops.loop(self.shapes[self.index][0], self.can_spin(self.index)))
 
-    # Emitting
+    def can_spin(self, head: int) -> bool:
+        # A generator's or an `async for` loop's progress is its partner's, which cannot be seen.
+        return not (
+            self.instructions[head].name in ("FOR_ITER", "END_SEND", "GET_ANEXT")
+            or (
+                self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
+            )
+            or (not self.is_users and self.code.co_filename.endswith(_WAIT_ON_FUTURES))
+        )
 
     def site(self, variant: int = 0) -> Site:
         return SHARING.site(zlib.crc32(self.index.to_bytes(4), self.key + variant))
 
-    def previous_name(self) -> str:
-        """The instruction that always runs just before this one, if there is one."""
-        return "" if self.index in self.labels else self.instructions[self.index - 1].name
-
-    def next_name(self) -> str:
-        return self.instructions[self.index + 1].name
-
-    def emit(self, name: str, arg: int = 0, target: Label | None = None) -> None:
-        handler = self.instructions[self.index].handler
-        self.output.append(Instruction(name, arg, self.position, handler, target))
-
-    def load(self, constant: Any) -> None:
-        if id(constant) not in self.constant_at:
-            self.constant_at[id(constant)] = len(self.constants)
-            self.constants.append(constant)
-        self.emit("LOAD_CONST", self.constant_at[id(constant)])
-
-    def load_cell(self, cell: int) -> None:
-        self.emit("LOAD_FAST" if _VERSION >= (3, 13) else "LOAD_CLOSURE", cell)
-
-    def invoke(self, count: int) -> None:
-        if _VERSION == (3, 11):
-            self.emit("PRECALL", count)
-        self.emit("CALL", count)
-
-    def hook(
-        self,
-        hook: Callable[..., object],
-        *slots: int,
-        replacing: int = 0,
-        load: Callable[[], None] | None = None,
-    ) -> None:
-        """Call `hook` on copies of stack slots; its result may replace one of them."""
-        self.extra_stack = max(self.extra_stack, len(slots) + 2)
-        self.load(hook)
-        for pushed, slot in enumerate(slots, 1):
-            self.emit("COPY", slot + pushed)
-        if load is not None:
-            load()
-        elif not slots:
-            self.load(None)
-        # The first argument sits where a method's `self` would, the same in every version.
-        self.invoke(max(len(slots) - 1, 0))
-        if replacing:
-            self.emit("SWAP", replacing + 1)
-        self.emit("POP_TOP")
-
-    def if_set(self, flag: Flag, body: Callable[[], None]) -> None:
-        skip = Label()
-        self.unless_set(flag, skip)
-        body()
-        self.output.append(skip)
-
-    def unless_set(self, flag: Flag, target: Label) -> None:
-        self.load(flag)
-        if "TO_BOOL" in dis.opmap:
-            self.emit("TO_BOOL")
-        self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=target)
-
-    def test_type(self, slot: int, types: frozenset[Any]) -> None:
-        """Push whether the exact type of a stack slot is among `types`."""
-        if not _NULL_ON_TOP:
-            self.emit("PUSH_NULL")
-        self.load(type)
-        if _NULL_ON_TOP:
-            self.emit("PUSH_NULL")
-        self.emit("COPY", slot + 2)
-        self.invoke(1)
-        self.load(types)
-        self.emit("CONTAINS_OP", 0)
+    def follows_slice(self) -> bool:
+        if self.previous_name() == "LOAD_CONST":
+            return type(self.constants[self.instructions[self.index - 1].arg]) is slice
+        return self.previous_name() == "BUILD_SLICE"
 
     def unless_atoms(
-        self, hook: Callable[..., object], slots: tuple[int, ...], guarded: tuple[int, ...] = ()
+        self,
+        hook: Callable[..., object],
+        slots: tuple[int, ...],
+        guarded: tuple[int, ...] = (),
+        may_make_list: bool = False,
     ) -> None:
         """Arithmetic on numbers and strings is common, and shares nothing: test for it inline."""
         guarded = guarded or slots
@@ -365,9 +308,17 @@ class _Rewriter:
         for slot in guarded:
             self.test_type(slot, ATOMS)
             if slot == guarded[-1]:
-                self.emit(f"POP_JUMP{_FORWARD}_IF_TRUE", target=skip)
+                self.emit(f"POP_JUMP{FORWARD}_IF_TRUE", target=skip)
             else:
-                self.emit(f"POP_JUMP{_FORWARD}_IF_FALSE", target=needed)
+                self.emit(f"POP_JUMP{FORWARD}_IF_FALSE", target=needed)
         self.output.append(needed)
-        self.hook(hook, *slots)
+        if may_make_list:  # the hook says whether it will, and then the list is named
+            self.ask(hook, slots)
+            self.emit(f"POP_JUMP{FORWARD}_IF_FALSE", target=skip)
+            self.emit(self.instructions[self.index].name, self.instructions[self.index].arg)
+            self.hook(lives.copied, 1)
+            self.done = Label()
+            self.emit("JUMP_FORWARD", target=self.done)
+        else:
+            self.hook(hook, *slots)
         self.output.append(skip)

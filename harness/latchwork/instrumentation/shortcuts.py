@@ -8,29 +8,30 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-from latchwork.instrumentation import effects, models
-from latchwork.memory.access import access_item, touch
-from latchwork.memory.kinds import ATOMS, KINDS
+from latchwork.instrumentation import calls, effects, models
+from latchwork.instrumentation.accounting import PLAIN_CONTAINERS
+from latchwork.instrumentation.effects import Arguments
+from latchwork.memory.access import access_item, is_private, touch
+from latchwork.memory.kinds import ATOMS, KINDS, SCALARS
+from latchwork.memory.memos import Memo
 from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import Strand
 
-Shortcut = Callable[[Strand, Site, Any, tuple[Any, ...]], Any]
+Shortcut = Callable[[Strand, Site, Memo, Any, Arguments], Any]
 
-PLAIN_CONTAINERS = frozenset({list, dict, set, collections.deque})
-_PURE_ON_ATOMS = {"math", "_operator", "unicodedata", "binascii"}
+_PURE_MODULES = {"math", "_operator", "unicodedata", "binascii"}
 _PURE_BUILTINS = {"abs", "min", "max", "round", "repr", "divmod", "ord", "chr", "format", "hash"}
+_SPLITS = ("split", "rsplit", "splitlines")
 
 
-def _is_unshared(me: Strand, obj: object) -> bool:
-    """Whether a write to it needs neither a record nor undoing."""
-    return not me.recording and me.probe is None and me.names.get(id(obj), 0) > 0
+def _on_atoms(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    for arg in args:
+        if type(arg) not in ATOMS:
+            return None
+    return callee
 
 
-def _on_atoms(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    return callee if ATOMS.issuperset(map(type, args)) else None
-
-
-def _length(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
+def _length(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
     cls = type(args[0]) if args else None
     if cls not in PLAIN_CONTAINERS:
         return callee if cls is str or cls is tuple else None
@@ -39,37 +40,61 @@ def _length(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
     return callee
 
 
-def _type_test(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
+PURE_ON_ATOMS = (_on_atoms, _length)
+
+
+def _type_test(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
     is_known = len(args) == 2 and type(args[1]) is type and KINDS[type(args[0])].met
     return callee if is_known else None
 
 
-def _change(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    effects.change(me, site, callee.__self__)
+def _change(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    if not is_private(me, site, callee.__self__, True):
+        effects.change(me, site, callee.__self__)
+    else:
+        last.hold(callee)
+        last.ignores_arguments = True
     return callee
 
 
-def _get(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    if not args or type(args[0]) not in ATOMS:
-        return None
-    if me.recording:
-        access_item(me, site, callee.__self__, args[0], False)
-    return callee
+def _keyed(write: bool, removes: bool = False) -> Shortcut:
+    def shortcut(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+        if not args or type(args[0]) not in SCALARS:
+            return None
+        if not is_private(me, site, callee.__self__, write):
+            access_item(me, site, callee.__self__, args[0], write, removes)
+        else:
+            last.hold(callee)
+            last.ignores_arguments = False
+        return callee
+
+    return shortcut
 
 
-def _keyed_write(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    if not args or type(args[0]) not in ATOMS:
-        return None
-    if not _is_unshared(me, callee.__self__):
-        access_item(me, site, callee.__self__, args[0], True)
-    return callee
+_KEYED: dict[tuple[type, str], Shortcut] = {
+    (dict, "get"): _keyed(False),
+    (dict, "__contains__"): _keyed(False),
+    (set, "__contains__"): _keyed(False),
+    (dict, "setdefault"): _keyed(True),
+    (set, "add"): _keyed(True),
+    (dict, "pop"): _keyed(True, removes=True),
+    (set, "discard"): _keyed(True, removes=True),
+}
 
 
-def _on_own_future(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> Any:
-    return callee if _is_unshared(me, callee.__self__) else None
+def _making(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    if callee is sorted and len(args) > 1:
+        return None  # its key function would see one frame more
+    if type(callee.__self__) not in ATOMS or not _on_atoms(me, site, last, callee, args):
+        callee = calls.resolve(me, site, callee, args)
+    return MethodType(calls.making, callee)
 
 
-def _general(me: Strand, site: Site, callee: Any, args: tuple[Any, ...]) -> None:
+def _on_own_future(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    return callee if not me.recording and is_private(me, site, callee.__self__, True) else None
+
+
+def _general(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> None:
     return None
 
 
@@ -77,25 +102,25 @@ def _for_function(callee: Any) -> Shortcut:
     module, name = callee.__module__, callee.__name__
     model = models.NATIVE.get(f"{module}.{name}")
     if model is not None:
-        return lambda me, site, callee, args: model
-    if module in _PURE_ON_ATOMS or (module == "builtins" and name in _PURE_BUILTINS):
+        return lambda me, site, last, callee, args: model
+    if module in _PURE_MODULES or (module == "builtins" and name in _PURE_BUILTINS):
         return _on_atoms
     if callee.__name__ in ("get_running_loop", "_get_running_loop") and module == "_asyncio":
         return _on_atoms
-    return {len: _length, isinstance: _type_test}.get(callee, _general)
+    return {len: _length, isinstance: _type_test, sorted: _making}.get(callee, _general)
 
 
 def _for_method(cls: type, name: str) -> Shortcut:
     model = models.METHODS.get((cls, name))
     if model is not None and cls.__module__ != "_random":
-        return lambda me, site, callee, args: MethodType(model, callee.__self__)
+        return lambda me, site, last, callee, args: MethodType(model, callee.__self__)
     if cls in ATOMS:
-        return _on_atoms
+        return _making if name in _SPLITS else _on_atoms
     if cls in (list, collections.deque) and name in effects.SIMPLE_WRITES:
         return _change
-    if (cls, name) in ((dict, "setdefault"), (set, "add")):
-        return _keyed_write
-    return _get if cls is dict and name == "get" else _general
+    if cls in PLAIN_CONTAINERS and name == "copy":
+        return _making
+    return _KEYED.get((cls, name), _general)
 
 
 class _Shortcuts(dict[Any, Shortcut]):

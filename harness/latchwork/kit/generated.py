@@ -1,14 +1,12 @@
 """Generated scenarios: Hypothesis draws the calls, and shrinks those that fail."""
 
-import random
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from hypothesis import Phase, Verbosity, find, settings
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
 
+from latchwork.drawing import simplest_failing
 from latchwork.evidence import Case
 from latchwork.evidence.cases import search_record
 
@@ -94,22 +92,8 @@ class _Search:
 
         # Only `sampled_from`: other strategies mix in constants from whichever modules are loaded.
         moves = st.sampled_from(_MOVES + _REPEATED_IDS if self.subject.strict else _MOVES)
-        try:
-            return find(
-                st.lists(moves, min_size=1, max_size=_MOST_CALLS).map(tuple),
-                fails_anew,
-                random=random.Random(seed),
-                settings=settings(
-                    settings.get_profile("default"),
-                    max_examples=examples,
-                    phases=[Phase.generate, Phase.shrink],
-                    database=None,
-                    deadline=None,
-                    verbosity=Verbosity.quiet,
-                ),
-            )
-        except NoSuchExample:
-            return None
+        drawn = st.lists(moves, min_size=1, max_size=_MOST_CALLS).map(tuple)
+        return simplest_failing(drawn, fails_anew, examples, seed)
 
     def outcome(self, moves: Moves) -> tuple[Played, str]:
         """What failing moves did, and their kind of failure."""

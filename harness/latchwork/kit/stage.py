@@ -2,6 +2,7 @@
 
 from asyncio import CancelledError
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 from latchwork import Script, ScriptError, async_latch, run_script
@@ -67,7 +68,6 @@ class _Stage:
         self._app = app
         self._log = log
         self._backends: dict[str, Backend] = {}
-        self._crashes: list[Exception] = []
         self.is_over = False
 
     def perform(self, number: int, step: Step) -> None:
@@ -82,8 +82,6 @@ class _Stage:
                 self._script.start(task, self._request, step.request)
             self._backends[step.request].sent = {step.op: step.args.get("text", "")}
             self._script.run(task, until=_HELD)
-        if self._crashes:
-            raise self._crashes[0]
         self._log.returned(event)
         snapshot = self._log.calling(task, SNAPSHOT)
         state = self._app.snapshot()
@@ -93,11 +91,7 @@ class _Stage:
         getattr(self._app, step.op)(**step.args)
 
     async def _request(self, request: str) -> None:
-        try:
+        with suppress(CancelledError):
             await self._app.send(request, self._backends[request])
-        except CancelledError:
-            pass
-        except Exception as crash:
-            self._crashes.append(crash)
         while not self.is_over:  # What arrives after the request has ended goes nowhere.
             await async_latch(_HELD)

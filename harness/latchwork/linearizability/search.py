@@ -2,16 +2,14 @@
 
 import dataclasses
 import math
-import random
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
 
+from latchwork.drawing import simplest_failing
 from latchwork.explorer import explore
 from latchwork.result import Result
 from latchwork_audit import InputError
@@ -117,18 +115,7 @@ def _draw_and_shrink(
                     deadline = time.monotonic() + max(budget, _LEAST_SECONDS_TO_SHRINK)
         return key in results and results[key].failure is not None
 
-    limits = settings(
-        settings.get_profile("default"),
-        max_examples=examples,
-        phases=[Phase.generate, Phase.shrink],
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-        verbosity=Verbosity.quiet,
-    )
-    try:
-        simplest = find(drawn, fails, random=random.Random(seed), settings=limits)
-    except NoSuchExample:
+    if (simplest := simplest_failing(drawn, fails, examples, seed)) is None:
         partly = [result for result in results.values() if result.verdict != "proved"]
         reason = f"scenarios were drawn, and {len(results) - len(partly)} of {len(results)} proved"
         if partly:

@@ -6,9 +6,19 @@ from types import MethodType
 from typing import Any
 
 from latchwork.memory.journal import Journal
-from latchwork.memory.kinds import CLASS, DICT, KINDS, LOCAL, SET, class_attribute
+from latchwork.memory.kinds import (
+    CLASS,
+    DICT,
+    GENERATOR,
+    ITERATOR,
+    KINDS,
+    LOCAL,
+    SET,
+    class_attribute,
+)
+from latchwork.memory.memos import Memo
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import CLASSES, WHOLE, Access, Site, Step
+from latchwork.scheduler.step import CLASSES, FOREVER, WHOLE, Access, Site, Step
 from latchwork.scheduler.strand import Strand
 
 _PLAIN_KEYS = frozenset({int, str, bytes, bool, type(None)})
@@ -17,20 +27,40 @@ _PLAIN_KEYS = frozenset({int, str, bytes, bool, type(None)})
 def touch(me: Strand, site: Site, name: int, field: Hashable, write: bool) -> None:
     if site.hot:
         me.execution.step(me, Step("access", ((name, field, write),), site=site))
-    else:
+    elif not me.last_aged < name <= me.last_name:
         me.segment.add((name, field, write, site))
 
 
 def touch_all(me: Strand, site: Site, accesses: Sequence[Access]) -> None:
     if site.hot:
-        me.execution.step(me, Step("access", accesses, site=site))
+        me.execution.step(me, Step("access", tuple(accesses), site=site))
     else:
         for name, field, write in accesses:
-            me.segment.add((name, field, write, site))
+            touch(me, site, name, field, write)
 
 
-def journals(me: Strand, name: int) -> list[Journal]:
+def is_private(me: Strand, site: Site, obj: object, write: bool) -> bool:
+    """Whether an access needs no switch point, no record and no undoing."""
+    if write and me.probe is not None:
+        return False
+    if me.recording:
+        return not site.hot and me.last_aged < me.names.get(id(obj), 0) <= me.last_name
+    return not write or me.names.get(id(obj), 0) > 0
+
+
+def comes_again(me: Strand, site: Site, memo: Memo, name: int) -> bool:
+    """Whether an access just made is worth a memo, and would add nothing if it were repeated."""
+    stamp = name + me.last_step
+    if stamp != memo.stamp:  # most come once between two steps
+        memo.stamp = stamp
+        return False
+    return me.probe is None and not site.hot and me.last_aged != FOREVER
+
+
+def journals(me: Strand, name: int, stores: bool = True) -> list[Journal]:
     """The journals that want to know what a write to this object replaces."""
+    if stores and name < 0 and me.recording and me.last_aged < me.last_name:
+        me.age_objects()  # the interpreter reads classes, functions and its tables with no record
     found = [me.heap.journal] if name < 0 and me.heap.undoable else []
     if me.probe is not None and not me.probe.first_name < name <= me.last_name:
         found.append(me.probe.journal)
@@ -94,7 +124,7 @@ def access_item(
 
 def save_contents(me: Strand, obj: object, name: int) -> None:
     """Call before C code changes `obj` in ways that are not known item by item."""
-    for journal in journals(me, name):
+    for journal in journals(me, name, KINDS[type(obj)].family not in (ITERATOR, GENERATOR)):
         if not journal.save_contents(obj):
             if journal is me.heap.journal:
                 note_unsaved(me, obj, name)

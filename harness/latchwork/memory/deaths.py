@@ -2,7 +2,7 @@
 
 import weakref
 
-from latchwork.memory.heap import DEATHS_MATTER
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import KINDS
 from latchwork.scheduler.step import DEATHS, WHOLE, Step
 from latchwork.scheduler.strand import Strand, here
@@ -15,7 +15,7 @@ def follow(me: Strand, obj: object) -> None:
 
 
 def look(me: Strand) -> None:
-    me.heap.sweep()
+    me.heap.release_dropped()
     me.execution.sync(me, Step("follow a weak reference", ((DEATHS, WHOLE, False),)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from latchwork.memory.heap import Heap
 from latchwork.memory.kinds import KINDS
-from latchwork.scheduler.strand import Strand, unobserved
+from latchwork.scheduler.strand import Strand, call_unobserved
 
 _heaps: list[Heap] = []  # the current execution's, if any
 _rehashed: list[weakref.ref[type]] = []
@@ -27,11 +27,10 @@ def bear_instance(me: Strand, obj: object) -> None:
     # Objects that outlive the run would change their hash, so this needs writes to be undone.
     if kind.hashes_by_address and me.heap.undoable and kind.native is not kind.cls:
         if "__hash__" not in kind.members[0]:
-            _rehash(kind.cls)
+            call_unobserved(_rehash, kind.cls)
     me.heap.bear(me, obj)
 
 
-@unobserved
 def _rehash(cls: type) -> None:
     if cls.__hash__ in (object.__hash__, hash_by_birth):  # type: ignore[comparison-overlap]
         type.__setattr__(cls, "__hash__", hash_by_birth)

@@ -1,6 +1,7 @@
 """Remembers what was overwritten, so that it can be compared or put back."""
 
 import _random
+import array
 import collections
 import queue
 import types
@@ -141,9 +142,10 @@ def _refill(native: Any, obj: Any, items: tuple[Any, ...]) -> None:
         return
     if native is collections.deque:
         native.clear(obj)
-    else:
-        native.__delitem__(obj, slice(None))
-    native.extend(obj, items)
+        native.extend(obj, items)
+    else:  # in one go, since a buffer that has a view cannot be emptied
+        contents = array.array(obj.typecode, items) if native is array.array else items
+        native.__setitem__(obj, slice(None), contents)
 
 
 def _drain(jobs: queue.SimpleQueue[Any]) -> tuple[Any, ...]:

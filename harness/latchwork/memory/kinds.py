@@ -33,6 +33,7 @@ VALUE, TUPLE, OBJECT, CLASS, LOCAL, LIST, DICT, SET, VIEW, ITERATOR, GENERATOR, 
 CONTAINERS = (LIST, DICT, SET)
 
 ATOMS = frozenset({int, float, str, bytes, bool, type(None), complex, range, slice, type(...)})
+SCALARS = ATOMS - {slice}
 LOCKS = (_thread.LockType, _thread.RLock)
 
 _BY_BASE: tuple[tuple[Any, Family], ...] = (
@@ -89,6 +90,10 @@ def _family(cls: type, native: type) -> Family:
     module, name = native.__module__, native.__name__
     if native is object or name in ("Generic", "_IOBase", "_RawIOBase", "_TextIOBase"):
         return OBJECT
+    if name == "unpack_iterator":
+        return ITERATOR
+    if (module, name) == ("decimal", "Context"):
+        return OBJECT
     if module in _VALUE_MODULES or name == "ReferenceType":
         return VALUE
     if module in _VIEW_MODULES or module == "weakref":
@@ -110,6 +115,7 @@ class Kind:
         self.family = _family(cls, self.native)
         self.weak = bool(cls.__weakrefoffset__)
         self.members = [vars(base) for base in cls.__mro__]
+        self.mutable_members = [vars(b) for b in cls.__mro__ if not b.__flags__ & _IMMUTABLE_TYPE]
         self.name = f"{cls.__module__}.{cls.__qualname__}"
         self.native_name = f"{self.native.__module__}.{self.native.__name__}"
         self.has_attributes = bool(cls.__dictoffset__) or cls is not self.native
@@ -118,6 +124,12 @@ class Kind:
             getattr(hasher, "__name__", "") == "hash_by_birth" or hasher is object.__hash__
         )
         self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
+        self.gives_items = cls is not self.native and any(
+            is_a(members.get(name), types.FunctionType)
+            for members in self.members
+            for name in ("__iter__", "__next__", "__getitem__")
+        )
+        self.has_length = hasattr(self.native, "__len__")
         self.met = False  # the methods that run implicitly are instrumented
         self.is_plain = False  # it is met, and making one needs nothing but its `__init__`
         self._dict_slot = next(

@@ -5,8 +5,10 @@ execution or a whole search that relied on a wrong one is run again.
 """
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from latchwork.memory.heap import Flag
+from latchwork.memory.flags import Flag
 from latchwork.scheduler.step import Site
 
 
@@ -16,6 +18,12 @@ class Field(Flag):
     def __init__(self) -> None:
         self.on_class = False  # written on some class, where any instance may inherit it
         self.plain_types: set[type] = set()  # on these, reading it needs no further look
+        self.quiet_types: set[type] = set()  # those of them on which it needs no record either
+        self.plain_classes: set[type] = set()  # as `plain_types`, for reads on the class itself
+
+    def forget_types(self) -> None:
+        for types in (self.plain_types, self.quiet_types, self.plain_classes):
+            types.clear()
 
 
 class Sharing:
@@ -44,12 +52,28 @@ class Sharing:
         site.hot = True
         self._marked_sites.add(site)
 
+    def hot_keys(self) -> frozenset[int]:
+        return frozenset(site.key for site in self._marked_sites if site.hot)
+
+    @contextmanager
+    def cooled_but_for(self, keys: frozenset[int]) -> Iterator[None]:
+        cooled = [site for site in self._marked_sites if site.hot and site.key not in keys]
+        for site in cooled:
+            site.hot = False
+        try:
+            yield
+        finally:
+            for site in cooled:
+                site.hot = True
+
     def coarsen(self, site: Site) -> None:
         site.coarse = True
         self._marked_sites.add(site)
 
     def watch(self, field: Field) -> None:
-        field.set()
+        if not field:
+            field.set()
+            field.forget_types()
         self._marked_fields.add(field)
 
     def watch_all(self) -> None:
@@ -57,10 +81,12 @@ class Sharing:
         for field in self.fields.values():
             self.watch(field)
 
-    def mark_plain(self, field: Field, cls: type) -> None:
-        if len(field.plain_types) > 100:  # classes made by each execution must not pile up
-            field.plain_types.clear()
-        field.plain_types.add(cls)
+    def mark_plain(self, field: Field, cls: type, *types: set[type]) -> None:
+        """Add a class to some of the field's sets."""
+        if len(types[0]) > 100:  # classes made by each execution must not pile up
+            field.forget_types()
+        for known in types:
+            known.add(cls)
         self._marked_fields.add(field)
 
     def forget(self) -> None:
@@ -69,7 +95,7 @@ class Sharing:
             site.hot = site.coarse = False
         for field in self._marked_fields:
             field.clear()
-            field.plain_types.clear()
+            field.forget_types()
             field.on_class = False
         self._marked_sites.clear()
         self._marked_fields.clear()

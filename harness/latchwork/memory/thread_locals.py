@@ -16,7 +16,8 @@ def note_use(me: Strand, local: Any) -> None:
     if id(local) in me.locals_used and me.locals_used[id(local)]() is local:
         return
     me.locals_used[id(local)] = weakref.ref(local)
-    me.carrier.spent = True
+    if me.begun:
+        me.carrier.spent = True
     if me.number == 0 and me.heap.name(local) < 0 and not me.execution.over:
         # The function under test stands in for the thread that called `explore`.
         values = me.execution.ask_supervisor(me, lambda: dict(_own_values(local)))

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from latchwork.scheduler.clock import Timing
+from latchwork.search.shape import Shape
 
 
 class Knowledge(NamedTuple):
@@ -23,7 +24,7 @@ class Knowledge(NamedTuple):
     given_up: bool
     gap: str | None
     lasting_change: str | None
-    first_shape: object
+    first_shape: Shape | None
 
     @property
     def basis(self) -> object:

@@ -91,7 +91,7 @@ class PausingSearcher(Searcher):
     def knowledge(self) -> Knowledge:
         sites, fields, session = SHARING.sites.values(), SHARING.fields.items(), self.session
         return Knowledge(
-            hot=frozenset(site.key for site in sites if site.hot),
+            hot=SHARING.hot_keys(),
             coarse=frozenset(site.key for site in sites if site.coarse),
             on_class=frozenset(name for name, field in fields if field.on_class),
             timing=session.timing,

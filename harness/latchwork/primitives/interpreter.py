@@ -9,13 +9,15 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from latchwork.instrumentation import discovery
+from latchwork.instrumentation import discovery, effects
 from latchwork.instrumentation.models import models_method, models_native, models_python
 from latchwork.instrumentation.ready import rewritten
 from latchwork.memory import identity
-from latchwork.memory.access import save_contents
+from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import spinning
 from latchwork.scheduler.strand import call_unobserved, current, here
+
+_SEEDS = SHARING.named_site("Random.seed")
 
 
 @models_python("importlib._bootstrap._find_and_load", "importlib._bootstrap._handle_fromlist")
@@ -87,6 +89,10 @@ def _run_source(run: Callable[..., Any], mode: str) -> Callable[..., Any]:
                 # From Python 3.13 a function's locals write through, but `exec` gets a copy.
                 is_proxy = type(caller.f_locals).__name__ == "FrameLocalsProxy"
                 locals = dict(caller.f_locals) if is_proxy else caller.f_locals
+        me = current()
+        for namespace in (globals, locals):
+            if type(namespace) is dict and namespace is not caller.f_globals:
+                me.heap.namespaces.add(me.heap.name(namespace))
         return run(call_unobserved(rewritten, source), globals, locals, **options)
 
     return model
@@ -114,7 +120,7 @@ def _collect(generation: int = 2) -> int:
 @models_method(_random.Random, "seed")
 def _seed(generator: Any, seed: Any = None) -> None:
     me = current()
-    save_contents(me, generator, me.heap.name(generator))
+    effects.change(me, _SEEDS, generator)
     if seed is None:
         me.last_name += 1
         seed = me.last_name + me.execution.seed

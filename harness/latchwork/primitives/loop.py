@@ -9,13 +9,13 @@ import contextvars
 import math
 import sys
 import weakref
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
 from latchwork.instrumentation.ready import READY
 from latchwork.memory.access import touch, touch_all
-from latchwork.memory.identity import hash_by_birth
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
 from latchwork.primitives.outsiders import leave_the_model
@@ -83,7 +83,8 @@ class Loop(asyncio.BaseEventLoop):
     _task_factory: Any
     _exception_handler: Any
     _default_executor: Any
-    __hash__ = hash_by_birth
+    # The same for all, so no address orders a set of loops. asyncio asks twice for each task step.
+    __hash__ = staticmethod(int)
 
     def __init__(self) -> None:
         me = current()
@@ -95,7 +96,6 @@ class Loop(asyncio.BaseEventLoop):
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
         self._released: list[weakref.ref[Any]] = []
         self._offloads: list[Any] = []
-        self.spare_pool: object = None
         self.tasks_made = 0
         self.callbacks_run = 0
         call_unobserved(super().__init__)
@@ -212,7 +212,8 @@ class Loop(asyncio.BaseEventLoop):
         handle = TimerHandle(callback, args, self, context)
         handle._when = when
         if when < math.inf:
-            self.timers.add(nanoseconds(max(when - Origin.monotonic // SECOND, 0)), handle)
+            elapsed = when - Origin.monotonic // SECOND
+            self.timers.add(nanoseconds(elapsed) if elapsed > 0 else 0, handle)
         return handle
 
     # One iteration
@@ -229,10 +230,11 @@ class Loop(asyncio.BaseEventLoop):
             if not me.slice_left:
                 spinning.end_slice(me)
             self._wait(me)
-            if me.execution.reorder:
+            ready = self._ready
+            if me.execution.reorder and len(ready) > 1:
                 self._reorder(me)
-            for _ in range(len(self._ready)):
-                handle = self._ready.popleft()
+            for _ in range(len(ready)):
+                handle = ready.popleft()
                 if not handle._cancelled:
                     self._run_callback(me, handle)
             if self._stopping:
@@ -246,8 +248,7 @@ class Loop(asyncio.BaseEventLoop):
             gate.value = 1
         deadline = timers.earliest()
         if deadline is not None:
-            offer = lambda: timers.stalls() if gate.value else timers.other_cut_offs()  # noqa: E731
-            step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, deadline, offer=offer)
+            step = Step(SELECT, gate.write + WRITE_CLOCK, gate, ZERO, deadline, None, self._offer)
             slept = not execution.step(me, step)
             if (
                 slept
@@ -261,6 +262,9 @@ class Loop(asyncio.BaseEventLoop):
             execution.step(me, Step(SELECT, gate.write, gate, ZERO))
         gate.value = 0
 
+    def _offer(self) -> list[int]:
+        return self.timers.stalls() if self._gate.value else self.timers.other_cut_offs()
+
     def _reorder(self, me: Strand) -> None:
         """Let the ready tasks take their turns in any order. Plain callbacks keep their places."""
         ready = self._ready
@@ -271,7 +275,8 @@ class Loop(asyncio.BaseEventLoop):
 
     def _run_callback(self, me: Strand, handle: Any) -> None:
         self.callbacks_run += 1
-        self.timers.readings.clear()
+        if self.timers.readings:
+            self.timers.readings.clear()
         callback = handle._callback
         if me.recording:
             touch(me, _RUNS, self._gate.name, "<futures>", True)
@@ -399,7 +404,7 @@ def pick(me: Strand, count: int, meaning: str) -> int:
     """A number below `count` that the search chooses. `meaning` explains any but 0."""
     if count < 2:
         return 0
-    step = Step(PICK, offer=lambda: list(range(1, count)))
+    step = Step(PICK, offer=partial(list, range(1, count)))
     step.meaning = meaning
     me.execution.step(me, step)
     return step.choice if step.choice < count else 0

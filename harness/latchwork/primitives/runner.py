@@ -29,8 +29,8 @@ def run_to_completion(main: Coroutine[Any, Any, Any], loop: Any = None) -> None:
         invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_asyncgens))
     if loop.pool_is_busy():
         invoke(_SITE, loop.run_until_complete, loop.shutdown_default_executor())
-    # Idle workers need not be told to leave, as they would be if the pool were closed or dropped.
-    loop.spare_pool, loop._default_executor = loop._default_executor, None
+    # Idle workers need not be told to leave, as they would be if the pool were closed.
+    loop._default_executor = None
     loop.close()
 
 

@@ -10,7 +10,7 @@ from latchwork.instrumentation.models import models_method, models_native
 from latchwork.primitives.gates import seconds
 from latchwork.scheduler import frames
 from latchwork.scheduler.clock import SECOND
-from latchwork.scheduler.step import LOOK, NEVER, READ_CLOCK, WRITE_CLOCK, ZERO, Step
+from latchwork.scheduler.step import LOOK, NEVER, READ_CLOCK, WRITE_CLOCK, YIELD, ZERO, Step
 from latchwork.scheduler.strand import Strand, current
 
 # These only work out how long is left to wait, or stamp a record, so their reads may commute.
@@ -126,4 +126,4 @@ def _sleep(length: float, /) -> None:
         deadline = me.execution.deadline_after(me, length)
         me.execution.step(me, Step("sleep", (), NEVER, ZERO, deadline))
     else:
-        me.execution.step(me, Step("yield"))
+        me.execution.step(me, Step(YIELD))

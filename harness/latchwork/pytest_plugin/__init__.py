@@ -4,8 +4,18 @@ from collections.abc import Generator
 
 import pytest
 
+_PACKAGES = {"latchwork", "latchwork_audit", "latchwork_chat", "latchwork_scenarios"}
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+
+def _keep_installed_bytecode(pluginmanager: pytest.PytestPluginManager) -> None:
+    """pytest recompiles all that ships with a plugin to rewrite its asserts, and does so on every
+    run where it cannot cache the result. It has no public way to exempt a package.
+    """
+    getattr(pluginmanager.rewrite_hook, "_must_rewrite", set()).difference_update(_PACKAGES)
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    _keep_installed_bytecode(pluginmanager)  # in the earliest hook, before any conftest imports us
     group = parser.getgroup("latchwork", "exploring schedules with Latchwork")
     group.addoption(
         "--latchwork", action="store_true", help="Explore every test, as if it had the marker."

@@ -17,8 +17,7 @@ from .options import Options
 
 def case_fields(item: pytest.Item, result: Result, options: Options) -> dict[str, Any]:
     file, _, name = item.nodeid.partition("::")
-    bounds = options.for_explore() | {"reorder": int(options.reorder)}
-    return dataclasses.asdict(explored_case(name, file, result, bounds))
+    return dataclasses.asdict(explored_case(name, file, result, options.for_explore()))
 
 
 class EvidenceWriter:

@@ -30,7 +30,7 @@ class Options:
     def for_explore(self) -> dict[str, Any]:
         options = dataclasses.asdict(self)
         del options["require_proof"], options["enabled"]
-        return options | {"budget": None if self.budget == math.inf else self.budget}
+        return options
 
 
 def _is_number(value: Any) -> bool:

@@ -29,13 +29,13 @@ def _party(lane: str, program: str) -> str:
     return "main" if name == program else name
 
 
-def _latch(events: Sequence[Event], since: int, index: int) -> Latch:
+def _latch(events: Sequence[Event], index: int) -> Latch:
     edge = events[index]
     assert edge.code is not None
     name = short_name(edge.code)
     nth = sum(
         (e.lane, e.action) == (edge.lane, edge.action) and e.code is edge.code
-        for e in events[since : index + 1]
+        for e in events[: index + 1]
     )
     return Latch(edge.action, ".".join(name.split(".")[-2:]), nth=nth)
 
@@ -54,22 +54,21 @@ def _candidates(events: Sequence[Event], program: str) -> Iterator[list[Move]]:
         at, delay = delays[-1]
         first, second = _party(delay.lane, program), _party(delay.successor, program)
         for edge in _edges_near(events, delay.lane, at, 6):
-            yield [("run", first, _latch(events, 0, edge)), ("run", second, None)]
-            yield [("run", first, _latch(events, 0, edge)), _OTHERS_RUN]
+            yield [("run", first, _latch(events, edge)), ("run", second, None)]
+            yield [("run", first, _latch(events, edge)), _OTHERS_RUN]
         yield [("hold", first, None), ("run", second, None)]
         yield [("hold", first, None), _OTHERS_RUN]
         edges = [_edges_near(events, delay.lane, at, 2) for at, delay in delays]
         for chosen in itertools.product(*edges) if len(delays) > 1 else ():
             stops: list[Move] = [
-                ("run", _party(events[edge].lane, program), _latch(events, 0, edge))
-                for edge in chosen
+                ("run", _party(events[edge].lane, program), _latch(events, edge)) for edge in chosen
             ]
             yield [*stops, ("run", second, None)]
     elif not delays:
         lanes = list(dict.fromkeys(event.lane for event in events if event.action == "resume"))
         for edge, event in reversed(list(enumerate(events))):
             if event.code is not None and event.lane in lanes:
-                held: Move = "hold", _party(event.lane, program), _latch(events, 0, edge)
+                held: Move = "hold", _party(event.lane, program), _latch(events, edge)
                 for other in lanes:
                     if other != event.lane and _party(other, program) != "main":
                         yield [held, ("run", _party(other, program), None)]

@@ -56,17 +56,25 @@ _farewell = threading.local()
 class Carriers:
     def __init__(self) -> None:
         self._idle: list[Carrier] = []
+        self._resting: list[Carrier] = []  # until the execution is over
 
     def take(self) -> Carrier:
         return self._idle.pop() if self._idle else Carrier()
 
-    def give_back(self, carrier: Carrier) -> None:
-        if carrier.spent or carrier.lost:
-            carrier.retire()
-        else:
-            self._idle.append(carrier)
+    def give_back(self, carrier: Carrier, at_once: bool) -> None:
+        """A carrier gives itself back. If it is taken again at once, that saves a hand-over."""
+        (self._idle if at_once and not carrier.spent else self._resting).append(carrier)
+
+    def end_execution(self) -> None:
+        returned, self._idle, self._resting = self._idle + self._resting, [], []
+        for carrier in returned:
+            if carrier.spent:
+                carrier.retire()
+            else:
+                self._idle.append(carrier)
 
     def close(self) -> None:
+        self.end_execution()
         while self._idle:
             self._idle.pop().retire()
 

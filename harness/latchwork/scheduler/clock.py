@@ -21,7 +21,7 @@ class Timing(enum.IntEnum):
 
 
 def nanoseconds(seconds: float) -> int:
-    return round(min(seconds, 1e15) * (SECOND // GRAIN)) * GRAIN
+    return round((1e15 if seconds > 1e15 else seconds) * (SECOND // GRAIN)) * GRAIN
 
 
 class Clock:
@@ -47,10 +47,10 @@ class Clock:
         self.closest = math.inf  # how near the horizon came to a longer wait
 
     def peek(self) -> int:
-        return max(self.now, self.reading)
+        return self.now if self.now > self.reading else self.reading
 
     def read(self) -> int:
-        self.reading = max(self.now, self.reading) + TICK
+        self.reading = self.peek() + TICK
         return self.reading
 
     def jump(self, deadline: int) -> None:
@@ -60,10 +60,10 @@ class Clock:
 
     def note_timer(self, deadline: int) -> None:
         length = deadline - self.now
-        if length <= self.allowance:
-            self.short_total += max(length, 0)
-        else:
+        if length > self.allowance:
             self.note_long_wait(deadline)
+        elif length > 0:
+            self.short_total += length
 
     def note_long_wait(self, deadline: int) -> None:
         self.closest = min(self.closest, deadline - self.horizon)

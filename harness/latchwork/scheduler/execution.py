@@ -6,13 +6,15 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from contextvars import Context
+from functools import partial
 from traceback import FrameSummary
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from latchwork.errors import Violation
-from latchwork.memory import thread_locals
+from latchwork.memory import memos, thread_locals
 from latchwork.memory.heap import Heap
+from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
 from latchwork.scheduler.carriers import Carriers, closed_latch
 from latchwork.scheduler.clock import GRAIN, TOLERANCE, Clock, Timing, nanoseconds
@@ -26,6 +28,7 @@ from latchwork.scheduler.step import (
     THREADS,
     WHOLE,
     WRITE_CLOCK,
+    YIELD,
     Step,
 )
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, here
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
 
 MAX_RECORDED_STEPS = 20_000  # the order of n steps takes n * n bits
 MAX_STEPS = 200_000
+# Hot once the program has listed its threads. Until then, starts and exits conflict with nothing.
+LISTS_THREADS = SHARING.named_site("the list of threads")
 
 
 class Fault:
@@ -52,9 +57,9 @@ class Fault:
 class Execution:
     # Past thirty attributes, an instance without slots is slow to make and to read.
     __slots__ = (
-        "after_jump", "answer", "bug", "by_key", "carriers", "clock", "cut", "daemon_jumps",
-        "done", "exact_waits", "fault", "gap", "heap", "left_waiting", "live", "loops",
-        "max_steps", "next_limit", "outside", "over", "records_calls", "redo", "reorder",
+        "after_jump", "answer", "bug", "by_key", "carriers", "clock", "cut", "daemon_jumps", "done",
+        "exact_waits", "fault", "gap", "guide", "heap", "left_waiting", "lists_threads", "live",
+        "loops", "max_steps", "next_limit", "outside", "over", "records_calls", "redo", "reorder",
         "request", "running", "seed", "slices_left", "start_over", "started", "steps", "strands",
         "strategy", "stuck_passes", "threaded", "timers", "timing", "unnamed_pools",
         "unnamed_threads",
@@ -64,6 +69,7 @@ class Execution:
         self, strategy: Strategy, carriers: Carriers, heap: Heap, stall: float, timing: Timing
     ) -> None:
         self.strategy = strategy
+        self.guide = strategy.guide
         self.carriers = carriers
         self.heap = heap
         self.clock = Clock(stall)
@@ -89,6 +95,7 @@ class Execution:
         self.redo = False  # it was ended so as to be run again
         self.start_over = False  # and so must the whole search
         self.records_calls = False
+        self.lists_threads = False
         self.outside = False  # it used a socket or a process
         self.bug: BaseException | None = None
         self.stuck_passes = 0
@@ -108,17 +115,19 @@ class Execution:
     ) -> Strand:
         if parent is not None and not self.threaded:
             self.threaded, parent.recording = True, self.strategy.needs_accesses
-        strand = Strand(self, parent, name, self.carriers.take())
-        strand.carrier.job = lambda: context.run(self._carry, strand, body)
+            parent.age_objects()
+        run: Callable[..., None] = context.run
+        strand = Strand(self, parent, name, partial(run, self._carry, body))
         self.strands.append(strand)
         self.live.append(strand)
         self.by_key[strand.key] = strand
         self.strategy.thread_started(self)
         return strand
 
-    def _carry(self, me: Strand, body: Callable[[], object]) -> None:
+    def _carry(self, body: Callable[[], object], me: Strand) -> None:
         me.begun = True
         here.strand = me
+        tracer = sys.gettrace()
         try:
             try:
                 body()
@@ -132,13 +141,18 @@ class Execution:
             me.streak = 0
             if me.locals_used:
                 thread_locals.drop_values(me)
-            self.step(me, Step("exit", (*me.ended.write, (THREADS, me.key, True)), me.ended))
+            accesses = me.ended.write
+            if LISTS_THREADS.hot:
+                accesses += ((THREADS, me.key, True),)
+            self.step(me, Step("exit", accesses, me.ended))
         except Abort:
             pass
         finally:
             here.strand = None
             if sys.getprofile() is not None:
                 sys.setprofile(None)
+            if sys.gettrace() is not tracer:
+                me.carrier.spent = True
             self._leave(me)
 
     def _leave(self, me: Strand) -> None:
@@ -147,6 +161,7 @@ class Execution:
         me.ended.value = 1
         self.live.remove(me)
         self.strategy.thread_ended(me)
+        self.carriers.give_back(me.carrier, at_once=not me.keeps_carrier)
         chosen = None if self.over else self._advance(me)
         (self.done if chosen is None else chosen.latch).release()
 
@@ -159,6 +174,8 @@ class Execution:
                 raise Abort
             return True
         me.pending = step
+        if self.threaded and (memos.IN_USE or me.last_aged < me.last_name):
+            me.age_objects()
         if me.call_accesses:
             step.accesses = (*step.accesses, *me.call_accesses)
             if me.call_begins is not None:
@@ -217,39 +234,59 @@ class Execution:
 
     def _advance(self, me: Strand) -> Strand | None:
         """Choose the next step and take it. None means that the execution is over."""
-        step, clock, steps = me.pending, self.clock, self.steps
+        clock, steps, strategy = self.clock, self.steps, self.strategy
+        index = len(steps)
         try:
+            # Most steps repeat an earlier execution's, and such a step needs no deciding.
+            chosen = None
+            if index < len(self.guide):
+                wanted = self.guide[index]
+                chosen = self.by_key.get(wanted.thread)
             if (
-                step.gate.value not in step.closed
-                and not (me.ended.value or me.held)
-                and (step.site is not None or not (me.streak or step.action == "yield"))
+                chosen is None
+                or (step := chosen.pending).action != wanted.action
+                or step.site is not wanted.site
+                or step.gate.value in step.closed
+                or chosen.parked
+                or chosen.ended.value
+                or index >= self.next_limit
             ):
-                usual: Strand | None = me
-            else:
-                usual = next_to_run(self, me)
-            if usual is None:
-                self.over = True
-                return None
-            if len(steps) >= self.next_limit and not self._within_limits():
-                return None
-            chosen = self.strategy.choose(self, me, usual)
-            step = chosen.pending
+                step = me.pending
+                if (
+                    step.gate.value not in step.closed
+                    and not (me.ended.value or me.held)
+                    and (step.site is not None or not (me.streak or step.action == YIELD))
+                ):
+                    usual: Strand | None = me
+                else:
+                    usual = next_to_run(self, me)
+                if usual is None:
+                    self.over = True
+                    return None
+                if index >= self.next_limit and not self._within_limits():
+                    return None
+                chosen = strategy.choose(self, me, usual)
+                step = chosen.pending
             step.thread = chosen.key
             step.number = chosen.number
-            step.futile = chosen.futile_until == clock.horizon
+            step.horizon = horizon = clock.horizon
+            step.futile = chosen.futile_until == horizon
             step.before = step.gate.value
             step.now = clock.now
-            step.horizon = clock.horizon
-            step.segment = chosen.segment = self.strategy.segment()
-            if step.deadline != FOREVER or step.offer or self.after_jump:
+            step.segment = chosen.segment = strategy.segment()
+            if step.deadline is not FOREVER or step.offer or self.after_jump:
                 self._pass_time(chosen, step)
+            if chosen.job is not None:
+                chosen.carrier = carrier = self.carriers.take()
+                chosen.latch = carrier.latch
+                carrier.job, chosen.job = partial(chosen.job, chosen), None
         except Abort:
             raise
         except BaseException as error:  # it must not surface in the code under test
             self.bug, self.over = error, True
             return None
         chosen.parked = False
-        chosen.last_step = len(steps)
+        chosen.last_step = index
         steps.append(step)
         self.running = chosen
         return chosen
@@ -273,16 +310,22 @@ class Execution:
     def _pass_time(self, chosen: Strand, step: Step) -> None:
         clock = self.clock
         if step.gate.value in step.closed:
-            clock.now = max(clock.now, step.deadline)
+            if step.deadline > clock.now:
+                clock.now = step.deadline
             if self.timing:
                 step.accesses = (*step.accesses, *WRITE_CLOCK)
         if step.offer:
-            step.options, step.offer = step.offer(), None
-            step.choice = self.strategy.pick(self, chosen, step)
+            index = len(self.steps)
+            if index < self.strategy.repeats and self.guide:  # its other ways are known already
+                step.choice = self.guide[index].choice
+            else:
+                step.options = step.offer()
+                step.choice = self.strategy.pick(self, chosen, step)
+            step.offer = None
             if step.choice and step.action != PICK:
                 clock.now = max(clock.now, min(step.choice, clock.horizon))
                 step.accesses = (*step.accesses, *WRITE_CLOCK)
-        step.barrier = self.after_jump or (self.timing == Timing.TIGHT and clock.now > step.now)
+        step.barrier = self.after_jump or (clock.now > step.now and self.timing is Timing.TIGHT)
         self.after_jump = False
 
     # Endings
@@ -304,8 +347,7 @@ class Execution:
     def begin(self, body: Callable[[], object], context: Context, thread: object) -> None:
         main = self.spawn(None, "main", body, context)
         main.thread = thread
-        self._advance(main)
-        main.latch.release()
+        (self.done if self._advance(main) is None else main.latch).release()
 
     def stop(self, reason: str) -> None:
         self.over = self.cut = True
@@ -329,7 +371,8 @@ class Execution:
         return self.answer
 
     def frame_of(self, strand: Strand) -> FrameType | None:
-        return sys._current_frames().get(strand.carrier.ident) if strand.begun else None
+        is_carried = strand.begun and not strand.finished
+        return sys._current_frames().get(strand.carrier.ident) if is_carried else None
 
     def unfinished_steps(self) -> Sequence[Step]:
         """The steps that threads were left waiting to take."""

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-from latchwork.memory.heap import Flag
+from latchwork.memory import memos
+from latchwork.memory.flags import Flag
 from latchwork.memory.journal import Journal, same
 from latchwork.scheduler import frames
 from latchwork.scheduler.clock import SECOND, TICK
 from latchwork.scheduler.execution import Execution
-from latchwork.scheduler.step import CLOCK, FOREVER, NEVER, SELECT, WHOLE, Step
+from latchwork.scheduler.step import CLOCK, FOREVER, NEVER, SELECT, WHOLE, YIELD, Step
 from latchwork.scheduler.strand import FIRST_PROBE, SLICE, Abort, Strand, here
 from latchwork.scheduler.turns import spins_in_vain
 
@@ -88,10 +89,15 @@ def end_slice(me: Strand) -> None:
     if me.execution.over:
         me.slice_left = 1  # clean-up gets one slice; then no loop survives, whatever it catches
         raise Abort
-    me.execution.slices_left -= 1
-    if me.execution.slices_left < 0 and me.execution.threaded:
-        me.execution.limit_steps(0)  # its races so far are worth having, even if it has no end
-    me.execution.step(me, Step("yield"))
+    execution = me.execution
+    execution.slices_left -= 1
+    if execution.slices_left < 0 and execution.threaded:
+        execution.slices_left += execution.strategy.more_slices(execution)
+        if execution.slices_left < 0:
+            execution.limit_steps(0)  # its races so far are worth having, even if it has no end
+    last_aged = me.last_aged
+    execution.step(me, Step(YIELD))
+    me.last_aged = last_aged  # no order rests on a yield: see search/races.py
 
 
 def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
@@ -111,6 +117,7 @@ def check_loop(me: Strand, frame: FrameType, depth: int) -> None:
         me.probe = None
         _wait(me, probe)
     PROBING.set()
+    memos.forget()
     me.probe = Probe(me, frame, depth)
 
 
@@ -122,6 +129,12 @@ def release_probe(me: Strand, frame: FrameType | None = None, in_loop: bool = Fa
             caller = caller.f_back
         if caller is None or (frame is watched and not in_loop):
             _give_up(me)
+
+
+def loops_left(me: Strand, frame: FrameType) -> None:
+    """`frame` will come to no `while` loop again, so a probe on one would only slow it down."""
+    if me.probe is not None and me.probe.frame is frame and not me.streak:
+        _give_up(me)
 
 
 def _give_up(me: Strand) -> None:

@@ -11,6 +11,7 @@ CLOCK, CLASSES, THREADS, WORLD, CALLS, RETURNS, DEATHS = range(1, 8)
 
 FOREVER = 1 << 200
 PICK = "pick"
+YIELD = "yield"
 START = "start a thread"
 LOOK = "read the clock"
 SET_TIMER = "set a timer"

@@ -62,8 +62,8 @@ def unwind_threads(execution: Execution) -> None:
     """One at a time, each unfinished thread wakes, raises Abort and runs its clean-up."""
     execution.over = True
     for strand in execution.strands:
-        if not strand.begun:
-            strand.carrier.job = None
+        if strand.job is not None:
+            strand.job = None
         elif not strand.finished and not strand.carrier.lost:
             strand.latch.release()
             if not execution.done.acquire(timeout=4 * _GRACE):
@@ -89,8 +89,8 @@ def _force(execution: Execution, strand: Strand) -> None:
     import ctypes  # slow to load, and rarely needed
 
     raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
-    raise_in(ctypes.c_ulong(strand.carrier.ident), ctypes.py_object(Abort))
     strand.carrier.spent = True
+    raise_in(ctypes.c_ulong(strand.carrier.ident), ctypes.py_object(Abort))
     if not execution.done.acquire(timeout=_GRACE):
         strand.carrier.lost = True
         threading._active.pop(strand.carrier.ident, None)  # type: ignore[attr-defined]

@@ -35,19 +35,24 @@ def next_to_run(execution: Execution, me: Strand) -> Strand | None:
             return first
         if spinner is not None and not spins_in_vain(spinner):
             return spinner
-        free = [strand for strand in execution.live if not strand.held]
-        sleeper = min(free, key=_deadline, default=None)
-        deadline = FOREVER if sleeper is None else sleeper.pending.deadline
-        if all(strand.daemon or strand.pending.action == IDLE for strand in execution.live):
+        sleeper, deadline, may_exit, only_daemons_sleep = None, FOREVER + 1, True, True
+        for strand in execution.live:
+            step = strand.pending
+            if step.deadline < deadline and not strand.held:
+                sleeper, deadline = strand, step.deadline
+            if not strand.daemon:
+                may_exit = may_exit and step.action == IDLE
+                only_daemons_sleep = only_daemons_sleep and step.deadline == FOREVER
+        if may_exit:
             # The interpreter could exit now, unless a stall lets a daemon's timer fire first.
             execution.limit_steps(len(execution.steps) + MAX_STEPS_AFTER_EXIT)
             return sleeper if deadline <= execution.clock.horizon else None
-        if deadline == FOREVER:
+        if deadline >= FOREVER:
             if spinner is not None:
                 return spinner
             execution.hang("deadlock", me)
             return None
-        if all(strand.daemon or strand.pending.deadline == FOREVER for strand in execution.live):
+        if only_daemons_sleep:
             execution.daemon_jumps += 1
             if execution.daemon_jumps > DAEMON_JUMPS and any(
                 map(_is_in_lock_cycle, execution.live)
@@ -57,15 +62,15 @@ def next_to_run(execution: Execution, me: Strand) -> Strand | None:
         if deadline > MAX_TIME:
             execution.stop("an execution reached the limit of virtual time")
             return None
-        _jump(execution, deadline, sleeper)
+        _jump(execution, deadline)
 
 
-def _jump(execution: Execution, deadline: int, sleeper: Strand | None) -> None:
+def _jump(execution: Execution, deadline: int) -> None:
     clock = execution.clock
     if execution.outside:
         time.sleep(min((deadline - clock.now) / SECOND, 0.01))
     is_long = deadline > clock.horizon
-    execution.after_jump = is_long or execution.timing == Timing.TIGHT
+    execution.after_jump = is_long or execution.timing is Timing.TIGHT
     clock.jump(deadline)
     if is_long:
         deadlines = [s.pending.deadline for s in execution.live if s.pending.action != SELECT]
@@ -79,10 +84,6 @@ def spins_in_vain(strand: Strand) -> bool:
     """Whether its last pass through its loop began after the last change by anyone."""
     changed = max(s.streak_start if s.streak else s.last_step for s in strand.execution.strands)
     return strand.streak >= 2 and strand.pass_start > changed
-
-
-def _deadline(strand: Strand) -> int:
-    return strand.pending.deadline
 
 
 def _is_in_lock_cycle(start: Strand) -> bool:

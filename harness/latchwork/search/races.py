@@ -5,34 +5,47 @@ them, then no switch between them could change anything. A pair that is not orde
 its sites must become switch points.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
-from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
-from latchwork.scheduler.step import CLASSES, START, WHOLE, Site, Step
-from latchwork.strategies.order import Accesses, Order
+from latchwork.scheduler.execution import LISTS_THREADS, MAX_RECORDED_STEPS, Execution
+from latchwork.scheduler.step import CLASSES, START, WHOLE, YIELD, Site, Step
+from latchwork.strategies.order import History, Order, enter
 
 _SitedAccess = tuple[int, Hashable, bool, Site]
+# Accesses by code under test, with their step's place and whether they are that step's own.
+_Batch = tuple[int, bool, Collection[_SitedAccess]]
 _ALWAYS_A_STEP = Site(0)
 
 
 class Lessons:
     """What one execution showed to be shared, beyond what was known."""
 
-    def __init__(self, steps: Sequence[Step], heap: Heap, order: Order) -> None:
+    def __init__(self, execution: Execution, order: Order) -> None:
         self.missed_reads = False  # this execution must be run again
         self.new_conflicts = False  # earlier executions were analysed with too few conflicts
-        unstepped = {access for step in steps for access in step.segment}
-        written = {(name, field) for name, field, write, _ in unstepped if write}
-        stepped = [step for step in steps if step.site is not None or step.action == START]
-        written.update(a[:2] for step in stepped for a in step.accesses if a[2])
+        steps, heap = order.steps, execution.heap
+        batches: list[_Batch] = []
+        yields = 0
+        for index, step in enumerate(steps):
+            if step.site is not None or step.action == START:
+                site = step.site or _ALWAYS_A_STEP
+                batches.append((index, True, [(*access, site) for access in step.accesses]))
+            elif step.action == YIELD:
+                yields |= 1 << index
+            if step.segment:
+                batches.append((index, False, step.segment))
+        written = {a[:2] for _, _, batch in batches for a in batch if a[2]}
         self._watch_written(written, heap)
-        suspects = {name for name, _ in written}
-        suspects.intersection_update([access[0] for access in unstepped])
-        if suspects:
-            self._find_races(steps, order, suspects)
-        self._find_ordered_insertions(steps, heap)
+        suspects = {a[0] for _, is_step, batch in batches if not is_step for a in batch}
+        if suspects := suspects.intersection([name for name, _ in written]):
+            self._find_races(batches, order, suspects, yields)
+        if heap.order_seen:
+            self._find_ordered_insertions(steps, heap)
+        if execution.lists_threads and not LISTS_THREADS.hot:
+            SHARING.heat(LISTS_THREADS)
+            self.new_conflicts = True
 
     def _watch_written(self, written: set[tuple[int, Hashable]], heap: Heap) -> None:
         fields = SHARING.fields
@@ -48,36 +61,33 @@ class Lessons:
                 SHARING.watch_all()
                 self.missed_reads = True
 
-    def _find_races(self, steps: Sequence[Step], order: Order, suspects: set[int]) -> None:
+    def _find_races(
+        self, batches: Sequence[_Batch], order: Order, suspects: set[int], yields: int
+    ) -> None:
         # An access is filed under the first step known to follow it, which for one that is no
         # switch point is its thread's next. It is ordered before whatever comes after that step.
-        history = {name: Accesses() for name in suspects}
+        # A yield does not count, since no other step is ever tried in its place.
+        history: History = {}
         racy: set[Site] = set()
-        never = 1 << len(steps)
-        filed: list[tuple[int, list[_SitedAccess]]] = []
-        for index, step in enumerate(steps):
-            batches = []
-            if step.site is not None or step.action == START:
-                site = step.site or _ALWAYS_A_STEP
-                batches.append((1 << index, [(*a, site) for a in step.accesses if a[0] in history]))
-            if step.segment:
-                later = order.of_thread[step.thread] >> index + 1 << index + 1
-                batches.append(
-                    (later & -later or never, [a for a in step.segment if a[0] in history])
-                )
-            for follower, accesses in batches:
-                unordered = ~order.before[index]
-                for access in accesses:
-                    rivals = history[access[0]].conflicts(access[1], access[2]) & unordered
+        filed: list[tuple[int, Collection[_SitedAccess]]] = []
+        for index, is_step, batch in batches:
+            if not (accesses := [a[:3] for a in batch if a[0] in suspects]):
+                continue
+            step = order.steps[index]
+            never = 1 << len(order.steps) + step.number
+            own = order.of_thread[step.thread] | never
+            first = index if is_step else index + 1
+            later = (own & ~yields) >> first << first
+            follower, unordered = later & -later, ~(order.before[index] | own)
+            if enter(history, accesses, follower) & unordered:
+                for access in batch:
                     # One race for each site is enough: the search starts over and finds the rest.
-                    if rivals and access[3] not in racy:
+                    if access[3] not in racy and (
+                        rivals := enter(history, [access[:3]], 0) & unordered
+                    ):
                         racy.add(access[3])
-                        self._heat(
-                            access, [a for bit, batch in filed if bit & rivals for a in batch]
-                        )
-                for name, field, write, _ in accesses:
-                    history[name].add(field, write, follower)
-                filed.append((follower, accesses))
+                        self._heat(access, [a for bit, b in filed if bit & rivals for a in b])
+            filed.append((follower, batch))
 
     def _heat(self, access: _SitedAccess, candidates: list[_SitedAccess]) -> None:
         name, field, write, site = access
@@ -108,4 +118,4 @@ class Lessons:
 def analyse(execution: Execution) -> tuple[Order, Lessons]:
     steps = execution.steps[:MAX_RECORDED_STEPS]
     order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
-    return order, Lessons(steps, execution.heap, order)
+    return order, Lessons(execution, order)

@@ -8,8 +8,10 @@ from functools import partial
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
+from latchwork.scheduler.step import START, YIELD
 from latchwork.search.races import analyse
 from latchwork.search.session import Session
+from latchwork.search.shape import Shape, shape_of
 from latchwork.strategies.base import Strategy
 from latchwork.strategies.dpor import Dpor
 from latchwork.strategies.sampling import PartialOrderSampling, Pct, StallOnce
@@ -43,7 +45,7 @@ class Searcher:
         self._divergences = 0
         self._has_choices = False
         self._given_up = False
-        self._first_shape: object = None
+        self._first_shape: Shape | None = None
 
     def search(self, max_schedules: float) -> None:
         self.cover(max_schedules)
@@ -91,9 +93,11 @@ class Searcher:
 
     def blames_leftover_state(self) -> bool:
         """Whether the usual schedule, which passed, now fails: then the failure is the search's."""
-        if self._first_shape is None or not self.session.lasting_change:
+        session = self.session
+        if not session.lasting_change or not (self._first_shape or session.abandoned_file_uses):
             return False
-        if self.session.run(Strategy()).fault is None:
+        fault = session.run(Strategy()).fault
+        if fault is None or not (self._first_shape or session.trips_over_abandoned_files(fault)):
             return False
         self.gap, self.proved = None, False
         self._note_divergence(None)
@@ -107,7 +111,9 @@ class Searcher:
     def _execute(self, strategy: Strategy) -> Execution | None:
         """Returns the execution if there is anything to learn from it."""
         session = self.session
-        strategy.max_slices = self._max_slices if strategy.max_steps is None else GLANCE_SLICES
+        strategy.max_slices = GLANCE_SLICES
+        if strategy.max_steps is None:
+            strategy.max_slices, strategy.more_slices = self._max_slices, _room_to_go_on
         execution = session.run(strategy, self._on_end)
         self.gap = self.gap or session.gap
         if execution.fault is not None:
@@ -123,7 +129,7 @@ class Searcher:
             return execution  # only a look at its start
         else:
             self.gap = self.gap or execution.gap
-            self._first_shape = self._first_shape or _shape(execution)
+            self._first_shape = self._first_shape or shape_of(execution)
             return execution
         return None
 
@@ -141,7 +147,8 @@ class Searcher:
         order, start_over, missed_reads = None, False, False
         if execution.threaded:
             order, lessons = analyse(execution)
-            start_over, missed_reads = lessons.new_conflicts, lessons.missed_reads
+            start_over = lessons.new_conflicts or execution.start_over
+            missed_reads = lessons.missed_reads
         timing = execution.clock.timing_needed()
         if timing > session.timing:
             session.timing, start_over = timing, True
@@ -150,7 +157,7 @@ class Searcher:
                 self._start_over()
             if strategy.max_steps is None:
                 self._max_slices *= 8
-                self._glances_due = GLANCES
+                self._glances_due = GLANCES * (start_over or _threads_meet(execution))
         elif start_over or (strategy is self.dpor and self._diverged(execution)):
             self._start_over()
         elif strategy is self.dpor and not missed_reads:
@@ -190,15 +197,22 @@ class Searcher:
 
     def _confirm(self) -> None:
         """State that could not be reset allows a proof only if it makes no difference."""
-        execution = self._execute(Strategy())
-        if execution is not None and _shape(execution) != self._first_shape:
-            self._note_divergence(None)
+        first = self._first_shape
+        with SHARING.cooled_but_for(first.hot if first else SHARING.hot_keys()):
+            execution = self._execute(Strategy())
+            if first and execution and shape_of(execution)[1:] != first[1:]:
+                self._note_divergence(None)
 
 
-def _shape(execution: Execution) -> object:
-    """What an execution did, in terms that do not depend on what the search has learnt."""
-    writers = {site for step in execution.steps for _, _, write, site in step.segment if write}
-    for step in execution.steps:
-        if step.site is not None and any(write for _, _, write in step.accesses):
-            writers.add(step.site)
-    return [(step.thread, step.action) for step in execution.steps if step.site is None], writers
+def _threads_meet(execution: Execution) -> bool:
+    steps = [*execution.steps, *(strand.pending for strand in execution.live)]
+    return any(step.action not in (START, "begin", YIELD, "exit", "join") for step in steps)
+
+
+def _room_to_go_on(execution: Execution) -> int:
+    """Threads that have kept to themselves so far give a search nothing to start on."""
+    if _threads_meet(execution):
+        return 0
+    lessons = analyse(execution)[1]
+    execution.start_over |= lessons.new_conflicts
+    return 0 if lessons.new_conflicts or lessons.missed_reads else 8 * len(execution.steps)

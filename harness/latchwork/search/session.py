@@ -11,15 +11,16 @@ from functools import partial
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Self
 
-from latchwork.instrumentation import discovery
+from latchwork.instrumentation import accounting, discovery
 from latchwork.instrumentation.calls import invoke
 from latchwork.instrumentation.hooks import edges
 from latchwork.memory import identity
-from latchwork.memory.heap import DEATHS_MATTER, Heap
+from latchwork.memory.flags import DEATHS_MATTER
+from latchwork.memory.heap import Heap
 from latchwork.memory.kinds import ITERATOR, KINDS
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import interpreter, outsiders, threads
-from latchwork.scheduler import spinning
+from latchwork.scheduler import frames, spinning
 from latchwork.scheduler.carriers import Carriers
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import Execution, Fault
@@ -30,6 +31,7 @@ from latchwork.search.races import analyse
 from latchwork.strategies.base import Strategy
 
 _NO_FAILURES = ("KeyboardInterrupt", "Skipped", "SkipTest")
+_ABOUT_STORED_DATA = ("sqlite3.OperationalError", "sqlite3.IntegrityError")
 # A free-threaded build has no generations, so each of its collections is a full one.
 _HAS_GENERATIONS = "t" not in getattr(sys, "abiflags", "")
 _COLLECT_EVERY = 4 if _HAS_GENERATIONS else 128
@@ -56,6 +58,7 @@ class Session(Supervisor):
         self.executions = 0
         self.lasting_change: str | None = None  # where state was changed that cannot be reset
         self.gap: str | None = None  # why these executions cannot add up to a proof
+        self.abandoned_file_uses: set[str] = set()  # where executions that were run again made any
         self._survivors: list[object] = []
         self._has_leftovers = False
         self._carriers = Carriers()
@@ -89,6 +92,7 @@ class Session(Supervisor):
         strategy.limit(execution)
         identity.follow(heap)
         DEATHS_MATTER.clear()
+        accounting.RESULTS_MATTER.clear()
         spinning.PROBING.clear()
         edges.AWAITS_MATTER[:] = [True] * strategy.follows_functions
         edges.EDGES_MATTER[:] = [True] * strategy.records_everything
@@ -129,6 +133,8 @@ class Session(Supervisor):
                 begins, strand.call_begins = strand.call_begins, None
                 begins()
         self.exact_waits = execution.exact_waits
+        if execution.redo and execution.fault is None:
+            self.abandoned_file_uses |= execution.heap.file_uses
         execution.left_waiting = execution.unfinished_steps()
         if execution.fault is not None:
             execution.fault = self._if_real(execution, execution.fault)
@@ -157,6 +163,16 @@ class Session(Supervisor):
             self.gap = f"a failure could not be confirmed: state changed at {place} cannot be reset"
         return None
 
+    def trips_over_abandoned_files(self, fault: Fault) -> bool:
+        """Whether an operation on files failed that had worked before an execution was redone."""
+        error = fault.exception
+        if error is None or not (
+            isinstance(error, OSError) or KINDS[type(error)].name in _ABOUT_STORED_DATA
+        ):
+            return False
+        places = [f"{frame.filename}:{frame.lineno}" for frame in frames.of_exception(error)]
+        return not self.abandoned_file_uses.isdisjoint(places[-1:])
+
     def _reset(self, execution: Execution, generation: int = 0) -> None:
         heap, was_cut_short = execution.heap, bool(execution.live)
         if was_cut_short and not self._has_leftovers:
@@ -168,9 +184,12 @@ class Session(Supervisor):
             DEATHS_MATTER or generation or (_HAS_GENERATIONS and (heap.unsaved or was_cut_short))
         )
         _run_finalisers(execution, generation if collects else None)
-        for strand in reversed(execution.strands):
-            self._carriers.give_back(strand.carrier)
+        self._carriers.end_execution()
+        for strand in execution.strands:
             strand.thread = None
+            if strand.finished or not strand.begun:  # one that was given up on may yet wake
+                del strand.execution  # without cycles, all is freed at once and cheaply
+        execution.loops.clear()
         heap.journal.undo()
         if heap.unsaved:
             self._note_lasting_changes(heap)
@@ -199,6 +218,7 @@ def _run_finalisers(execution: Execution, generation: int | None) -> None:
     try:
         for loop in execution.loops:
             loop.dispose()
+        execution.heap.pools.clear()
         for strand in execution.strands:
             strand.probe = strand.loop = None
             strand.watches.clear()

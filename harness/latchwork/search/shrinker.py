@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from latchwork.scheduler import frames
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.step import YIELD
 from latchwork.search.session import Session
 from latchwork.strategies.replay import Departure, Replay, Transcription
 
@@ -66,7 +67,7 @@ def shrink(
                 return best, True
             tried.add(tuple(candidate))
             execution = session.run(replay := Replay(candidate))
-            steps += sum(100 if step.action == "yield" else 1 for step in execution.steps)
+            steps += sum(100 if step.action == YIELD else 1 for step in execution.steps)
             complexity = _complexity(replay.made, execution)
             if complexity < least and signature(execution) == wanted:
                 best, least, improved = replay.made, complexity, True

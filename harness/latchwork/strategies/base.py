@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,8 +25,12 @@ class Strategy:
     follows_functions = False  # it hears of every function and every step of a task
     segment: Callable[[], set[Any]] = set  # makes what collects the accesses between two steps
 
+    # Steps of an earlier execution. The scheduler repeats each without asking, if it is ready.
+    guide: Sequence[Step] = ()
+    repeats = 0  # how many of them have already run as the start of one execution
     max_steps: int | None = None  # for a short look at the start of a long execution
     max_slices = math.inf
+    more_slices: Callable[[Execution], int] = staticmethod(lambda _: 0)  # once those are used up
 
     def limit(self, execution: Execution) -> None:
         execution.slices_left = self.max_slices

@@ -12,9 +12,18 @@ from typing import TYPE_CHECKING
 
 from latchwork.scheduler import frames
 from latchwork.scheduler.clock import Timing
-from latchwork.scheduler.step import FOREVER, NEVER, PICK, WRITE_CLOCK, Site, Step, may_conflict
+from latchwork.scheduler.step import (
+    FOREVER,
+    NEVER,
+    PICK,
+    WRITE_CLOCK,
+    YIELD,
+    Site,
+    Step,
+    may_conflict,
+)
 from latchwork.strategies.base import Strategy
-from latchwork.strategies.order import Order, lowest, members
+from latchwork.strategies.order import Order, members
 
 if TYPE_CHECKING:
     from latchwork.scheduler.execution import Execution
@@ -28,13 +37,12 @@ class Dpor(Strategy):
         self.guide: list[Step] = []  # the start of the next schedule
         self.exhausted = False
         self.diverged_at: str | None = None
-        self._fork = 0  # where the guide leaves the last schedule
         self._asleep: list[list[Step]] = [[]]  # for each prefix: next steps already covered
         self._planned: list[list[Branch]] = []
 
     def choose(self, execution: Execution, me: Strand, usual: Strand) -> Strand:
         index = len(execution.steps)
-        if index >= len(self.guide) or self.diverged_at:
+        if index >= len(execution.guide):
             return usual
         wanted = self.guide[index]
         strand = execution.by_key.get(wanted.thread)
@@ -47,11 +55,12 @@ class Dpor(Strategy):
             ):
                 return strand
         self.diverged_at = frames.place(execution.frame_of(strand or me))
+        execution.guide = ()
         return usual
 
     def pick(self, execution: Execution, strand: Strand, step: Step) -> int:
         index = len(execution.steps)
-        return self.guide[index].choice if index < len(self.guide) and not self.diverged_at else 0
+        return self.guide[index].choice if index < len(execution.guide) else 0
 
     def unstable_sites(self, steps: Sequence[Step]) -> set[Site]:
         """Sites whose keys differ from one execution to the next, such as fresh UUIDs."""
@@ -69,7 +78,7 @@ class Dpor(Strategy):
         """Plan what this execution shows to be missing, and move on to the next schedule."""
         asleep, planned = self._asleep, self._planned
         planned += [[] for _ in range(len(planned), len(steps))]
-        for index in range(self._fork, len(steps)):
+        for index in range(self.repeats, len(steps)):
             step, sleepers = steps[index], asleep[index]
             if step.options or step.choice:
                 self._plan_options(index, step, execution.timing)
@@ -108,7 +117,7 @@ class Dpor(Strategy):
             kept = ((1 << len(order.steps)) - (1 << rival)) & ~dropped
             self._plan(order, rival, kept, earlier)
 
-    def _plan(self, order: Order, index: int, kept: int, last: Step | None) -> None:
+    def _plan(self, order: Order, index: int, kept: int, last: Step) -> None:
         """Make sure that the prefix before `index` is followed by `kept` and then `last`."""
         if not is_covered(self._asleep[index], order, kept, last):
             insert(self._planned[index], order, kept, last)
@@ -120,7 +129,7 @@ class Dpor(Strategy):
         if not planned:
             self.exhausted = True
             return
-        self._fork = fork = len(planned) - 1
+        self.repeats = fork = len(planned) - 1
         del self._asleep[fork + 1 :]
         self._asleep[fork].append(steps[fork])
         self.guide = list(steps[:fork])
@@ -156,9 +165,10 @@ def insert(branches: list[Branch], order: Order, kept: int, last: Step | None) -
                 break
         else:
             break
-    for step in [*(order.steps[i] for i in members(kept)), *([last] if last else [])]:
-        branches.append((step, below := []))
-        branches = below
+    chain: list[Branch] = [(last, [])] if last else []
+    for step in reversed([*members(order.steps, kept)]):
+        chain = [(step, chain)]
+    branches += chain
 
 
 def _brought_forward(
@@ -187,7 +197,7 @@ def _brought_forward(
 
 def _changes_nothing(first: Step, second: Step) -> bool:
     """Whether two steps conflict in name only, since one of them makes time pass."""
-    return (first.action in ("begin", "yield") and not first.accesses and not first.barrier) or (
+    return (first.action in ("begin", YIELD) and not first.accesses and not first.barrier) or (
         first.action == second.action == "sleep"
         and first.deadline == second.deadline
         and first.barrier
@@ -201,10 +211,11 @@ def after_starting_with(
     """What is left of the sequence if `first` may be taken ahead of it; otherwise None."""
     own = kept & order.of_thread.get(first.thread, 0)
     if own:
-        index = lowest(own)
-        if order.before[index] & kept != 1 << index or order.steps[index].choice != first.choice:
+        bit = own & -own
+        index = bit.bit_length() - 1
+        if order.before[index] & kept != bit or order.steps[index].choice != first.choice:
             return None
-        return kept ^ 1 << index, last
+        return kept ^ bit, last
     if last is not None and last.thread == first.thread:
         if last.choice != first.choice or order.conflicts_with(last, True) & kept:
             return None

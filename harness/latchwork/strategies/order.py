@@ -1,36 +1,42 @@
 """The happens-before order of one execution. A set of steps is an integer, one bit a step."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any
 
-from latchwork.scheduler.step import NEVER, WHOLE, Step
+from latchwork.scheduler.step import WHOLE, Access, Step
+
+# For each object: the steps that wrote it, those that read it, and the same two by field.
+History = dict[int, list[Any]]
+_BITS = bytes.maketrans(b"01", b"\0\1")
 
 
-class Accesses:
-    """The steps that touched one object."""
-
-    __slots__ = ("all_reads", "all_writes", "reads", "writes")
-
-    def __init__(self) -> None:
-        self.reads: dict[Hashable, int] = {}
-        self.writes: dict[Hashable, int] = {}
-        self.all_reads = self.all_writes = 0
-
-    def add(self, field: Hashable, write: bool, steps: int) -> None:
-        if write:
-            self.writes[field] = self.writes.get(field, 0) | steps
-            self.all_writes |= steps
-        else:
-            self.reads[field] = self.reads.get(field, 0) | steps
-            self.all_reads |= steps
-
-    def conflicts(self, field: Hashable, write: bool) -> int:
+def enter(history: History, accesses: Iterable[Access], steps: int) -> int:
+    """File accesses under `steps`, and return the steps filed so far that conflict with them."""
+    found = 0
+    for name, field, write in accesses:
+        if name not in history:
+            if steps:
+                history[name] = (
+                    [steps, 0, {field: steps}, {}] if write else [0, steps, {}, {field: steps}]
+                )
+            continue
+        all_writes, all_reads, writes, reads = touched = history[name]
         if field is WHOLE:
-            return self.all_writes | self.all_reads if write else self.all_writes
-        writes = self.writes
-        found = writes.get(field, 0) | writes.get(WHOLE, 0)
-        if write and self.all_reads:
-            found |= self.reads.get(field, 0) | self.reads.get(WHOLE, 0)
-        return found
+            found |= all_writes | all_reads if write else all_writes
+        elif WHOLE in writes:
+            found |= writes[WHOLE]
+        if write:
+            earlier = writes.get(field, 0)
+            found |= earlier
+            if all_reads:
+                found |= reads.get(field, 0) | reads.get(WHOLE, 0)
+            touched[0], writes[field] = all_writes | steps, earlier | steps
+        else:
+            if field in writes:
+                found |= writes[field]
+            touched[1], reads[field] = all_reads | steps, reads.get(field, 0) | steps
+    return found
 
 
 class Order:
@@ -41,17 +47,16 @@ class Order:
         # For each step that has any: the conflicting steps not already before its thread's last.
         self.rivals: list[tuple[int, int]] = []
         self._last = dict(spawned_by)
-        self._objects: dict[int, Accesses] = {}
-        self._on_gate: dict[int, int] = {}
+        self._history: History = {}
         self._barriers = 0
         self._edges: list[tuple[int, int]] = []
         self._after: list[int] = []
         self._build()
 
     def _build(self) -> None:
-        before, last, objects, edges = self.before, self._last, self._objects, self._edges
-        of_thread, on_gate = self.of_thread, self._on_gate
-        bit = 1
+        before, last, history, edges = self.before, self._last, self._history, self._edges
+        of_thread = self.of_thread
+        bit, barriers = 1, 0
         for index, step in enumerate(self.steps):
             thread = step.thread
             previous = last[thread]
@@ -59,31 +64,24 @@ class Order:
             if previous >= 0:
                 past |= before[previous]
                 edges.append((previous, index))
-            conflicts = self._barriers
+            conflicts = enter(history, step.accesses, bit) if step.accesses else 0
             if step.barrier:
                 conflicts = bit - 1
-                self._barriers |= bit
-            for name, field, write in step.accesses:
-                touched = objects.get(name)
-                if touched is None:
-                    touched = objects[name] = Accesses()
-                else:
-                    conflicts |= touched.conflicts(field, write)
-                touched.add(field, write, bit)
-            conflicts &= ~past
-            if conflicts:
+                barriers |= bit
+            elif barriers:
+                conflicts |= barriers
+            if conflicts and (conflicts := conflicts & ~past):
                 self.rivals.append((index, conflicts))
                 while conflicts:
                     latest = conflicts.bit_length() - 1
                     edges.append((latest, index))
                     past |= before[latest]
                     conflicts &= ~past
-            if step.gate is not NEVER:
-                on_gate[step.gate.name] = on_gate.get(step.gate.name, 0) | bit
             before.append(past)
             last[thread] = index
             of_thread[thread] |= bit
-            bit <<= 1
+            bit += bit
+        self._barriers = barriers
 
     def after(self, index: int) -> int:
         """The step itself and all that happen after it."""
@@ -97,16 +95,13 @@ class Order:
         """The steps that `step` may not commute with."""
         if step.barrier:
             return -1
-        found = self._barriers
-        for name, field, write in step.accesses:
-            if name < 0 and not same_execution:
-                # Such a name may stand for any object that was not born in the execution.
-                for other, touched in self._objects.items():
-                    if other < 0:
-                        found |= touched.conflicts(field, write)
-            elif name in self._objects:
-                found |= self._objects[name].conflicts(field, write)
-        return found
+        accesses = step.accesses
+        if not same_execution:
+            for name, field, write in step.accesses:
+                if name < 0:  # it may stand for any object that was not born in the execution
+                    old = [(other, field, write) for other in self._history if other < 0]
+                    accesses = [*accesses, *old]
+        return enter(self._history, accesses, 0) | self._barriers
 
     def rivals_of_waiting(self, step: Step) -> int:
         """As `rivals`, for a step that was still waiting when the execution ended."""
@@ -116,15 +111,18 @@ class Order:
 
     def gate_without(self, step: Step, index: int, dropped: int) -> int:
         """The value that the step at `index` would find at its gate, but for the dropped steps."""
-        found = self._on_gate.get(step.gate.name, 0) & dropped & ((1 << index) - 1)
-        return self.steps[lowest(found)].before if found else step.before
+        touched = self._history.get(step.gate.name)
+        found = (touched[0] | touched[1]) & dropped & ((1 << index) - 1) if touched else 0
+        while found:
+            if (first := self.steps[lowest(found)]).gate.name == step.gate.name:
+                return first.before
+            found &= found - 1
+        return step.before
+
+
+def members(steps: Sequence[Step], chosen: int) -> Iterator[Step]:
+    return compress(steps, bin(chosen)[:1:-1].encode().translate(_BITS))
 
 
 def lowest(steps: int) -> int:
     return (steps & -steps).bit_length() - 1
-
-
-def members(steps: int) -> Iterator[int]:
-    while steps:
-        yield lowest(steps)
-        steps &= steps - 1

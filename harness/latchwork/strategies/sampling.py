@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from latchwork.scheduler.clock import GRAIN
-from latchwork.scheduler.step import LOOK, PICK, START, Step, may_conflict
+from latchwork.scheduler.step import LOOK, PICK, START, YIELD, Step, may_conflict
 from latchwork.strategies.base import Strategy
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class _ByPriority(Strategy):
         if self.starts_together and usual is me and me.pending.action == START:
             return me
         priority, now = self.priority, execution.clock.now
-        if me.pending.action in ("yield", "spin") or me.streak:
+        if me.pending.action in (YIELD, "spin") or me.streak:
             priority[me] = min(priority.values(), default=0) - 1  # fairness
         may_stall = self.draw() < self.stall_rate
         best, highest = usual, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
-from latchwork.scheduler.step import Gate, Step
+from latchwork.scheduler.step import YIELD, Gate, Step
 from latchwork.strategies.base import Strategy
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Scripted(Strategy):
             return usual
         step = wanted.pending
         is_ready = step.gate.value not in step.closed or step.deadline <= execution.clock.now
-        lets_others_run = wanted is me and (me.streak or step.action == "yield")
+        lets_others_run = wanted is me and (me.streak or step.action == YIELD)
         return wanted if is_ready and not lets_others_run else usual
 
     def thread_started(self, execution: Execution) -> None:

@@ -10,7 +10,7 @@ from types import (
 from typing import Any
 
 from latchwork.instrumentation.hooks import Hook
-from latchwork.memory.heap import Flag
+from latchwork.memory.flags import Flag
 from latchwork.scheduler.strand import here
 
 # Set while a strategy wants to hear of each function that begins or returns.

@@ -1,71 +1,87 @@
-"""Hooks at calls, `with` statements and loops."""
+"""Hooks at calls, returns and `with` statements."""
 
-import collections
-import itertools
 import sys
 from functools import partial
+from inspect import CO_GENERATOR
 from types import (
     BuiltinFunctionType,
     FunctionType,
-    GeneratorType,
+    MethodDescriptorType,
     MethodType,
     ModuleType,
 )
 from typing import Any
 
 from latchwork.instrumentation import (
+    accounting,
     callbacks,
     calls,
     discovery,
-    footprint,
     models,
 )
-from latchwork.instrumentation.footprint import perform
+from latchwork.instrumentation.accounting import perform
+from latchwork.instrumentation.effects import Arguments
 from latchwork.instrumentation.hooks import Hook
+from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
-from latchwork.instrumentation.shortcuts import SHORTCUTS
+from latchwork.instrumentation.shortcuts import PURE_ON_ATOMS, SHORTCUTS
 from latchwork.memory.kinds import (
-    ITERATOR,
+    ATOMS,
     LOCKS,
+    SCALARS,
+    class_attribute,
 )
-from latchwork.scheduler import spinning
+from latchwork.memory.memos import Memo
 from latchwork.scheduler.step import Site
 from latchwork.scheduler.strand import here
 
 _LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
-_SAMPLES: tuple[Any, ...] = ((), "", "é", b"", range(0), range(1 << 64))
-# A loop's own iterator over something that cannot change needs no record.
-_INERT_ITERATORS = frozenset(type(iter(sample)) for sample in _SAMPLES) | {
-    tuple,
-    range,
-    str,
-    spinning.LongCount,
-}
-_CONTAINERS: tuple[Any, ...] = ([], {}, {}.values(), {}.items(), set(), collections.deque())
-_CONTAINER_ITERATORS = frozenset(type(iter(sample)) for sample in _CONTAINERS)
 
 
 def call(site: Site) -> Hook:
-    def hook(callee: Any, *args: object) -> Any:
+    last = Memo()
+    ready: object = None  # the code that was called last, if calling it needs nothing
+    pure: object = None  # the same for a built-in function or class, when it is given atoms
+
+    def hook(callee: Any, args: Arguments) -> Any:
+        nonlocal ready, pure
         cls = type(callee)
-        if cls is FunctionType:
-            if id(callee.__code__) in READY:
+        function = callee.__func__ if cls is MethodType else callee
+        if type(function) is FunctionType:
+            code = function.__code__
+            if code is ready:
                 return callee
-        elif cls is MethodType:
-            function = callee.__func__
-            if type(function) is FunctionType and id(function.__code__) in READY:
+            if id(code) in READY and not code.co_flags & CO_GENERATOR:
+                ready = code
+                return callee
+        elif callee is pure:
+            for arg in args:
+                if type(arg) not in ATOMS:
+                    break
+            else:
+                return callee
+        elif cls is BuiltinFunctionType and callee == last.held:
+            if last.ignores_arguments or type(args[0]) in SCALARS:
                 return callee
         me = here.strand
         if me is None:
             return callee
         if cls is BuiltinFunctionType:
             owner = type(callee.__self__)
-            key = callee if owner is ModuleType else (owner, callee.__name__)
-            found = SHORTCUTS[key](me, site, callee, args)
+            shortcut = SHORTCUTS[callee if owner is ModuleType else (owner, callee.__name__)]
+            if owner is ModuleType and shortcut in PURE_ON_ATOMS:
+                pure = callee
+            found = shortcut(me, site, last, callee, args)
             if found is not None:
                 return found
         elif cls is type:
+            if callee in ATOMS:
+                pure = callee
             return calls.resolve_class(me, site, callee, args)
+        elif type(function) is FunctionType:
+            discovery.prepare(function)
+            makes_generator = function.__code__.co_flags & CO_GENERATOR
+            return MethodType(calls.making, callee) if makes_generator else callee
         return calls.resolve(me, site, callee, args)
 
     return hook
@@ -79,10 +95,8 @@ def call_unpacked(site: Site, reads: Site) -> Hook:
         if type(args) is not tuple:
             if type(args) in (int, float, type(None)):
                 return callee  # so that the interpreter's own error names it
-            perform(me, reads, footprint.TOP, (args,))
-        function = callee.__func__ if type(callee) is MethodType else callee
-        if type(function) is FunctionType:
-            discovery.prepare(function)
+            perform(me, reads, TOP, (args,))
+        if calls.prepare_if_python(callee):
             return callee
         if type(callee) is BuiltinFunctionType and callee.__name__ in _LOOK_AT_THEIR_CALLER:
             return calls.resolve(me, site, callee, args if type(args) is tuple else ())
@@ -91,82 +105,48 @@ def call_unpacked(site: Site, reads: Site) -> Hook:
     return hook
 
 
-def enter(manager: object) -> object:
-    if here.strand is None:
-        return manager
-    cls: Any = type(manager)
-    native = cls if cls in LOCKS else discovery.meet(cls).native
-    if native in LOCKS and type(cls.__enter__) is not FunctionType:
-        stand_in: object = models.CONTEXTS[native](manager)
-        return stand_in
-    return manager
+class _InC:
+    """Stands in for a context manager whose exit is in C, which `with` may call past every hook."""
+
+    def __init__(self, site: Site, manager: object) -> None:
+        self._site, self._manager = site, manager
+
+    def _method(self, name: str) -> Any:
+        cls = type(self._manager)
+        return class_attribute(cls, name).__get__(self._manager, cls)
+
+    @property
+    def __enter__(self) -> Any:
+        return self._method("__enter__")
+
+    @property
+    def __exit__(self) -> Any:
+        return partial(calls.invoke, self._site, self._method("__exit__"))
 
 
-def get_iterator(site: Site) -> Hook:
-    def hook(iterable: Any) -> object:
-        me = here.strand
-        cls = type(iterable)
-        if me is None or cls is tuple or cls is list:
-            return iterable
-        if cls is range:
-            return spinning.counted(me, iterable)
-        if cls in _INERT_ITERATORS or cls in _CONTAINER_ITERATORS:
-            # An iterator that the loop did not make may be shared, so it must take the slow path.
-            return iterable if cls is str else itertools.chain(iterable)
-        if discovery.meet(cls).family is not ITERATOR:
-            perform(me, site, footprint.SIZE, (iterable,))  # iterators remember the size
-        return iterable
-
-    return hook
-
-
-def advance(site: Site, depth: int, can_suspend: bool) -> Hook:
-    def hook(iterator: Any) -> None:
-        me = here.strand
-        if me is None:
-            return
-        cls = type(iterator)
-        if cls not in spinning.COUNTED:
-            me.slice_left -= 1
-            if not me.slice_left:
-                spinning.end_slice(me)
-        if me.probe is not None:
-            spinning.for_loop_advanced(me.probe, sys._getframe(1), depth, can_suspend)
-        if cls in _INERT_ITERATORS:
-            return
-        if cls in _CONTAINER_ITERATORS or cls is list:
-            if me.recording:
-                footprint.read_through(me, site, iterator)
-        elif (
-            cls is GeneratorType
-            and not me.recording
-            and me.names.get(id(iterator))
-            and me.probe is None
-        ):
-            return  # its first step has been accounted for
-        else:
-            perform(me, site, footprint.LAZY, (iterator,))
+def enter(site: Site) -> Hook:
+    def hook(manager: object) -> object:
+        if here.strand is None:
+            return manager
+        cls: Any = type(manager)
+        native = cls if cls in LOCKS else discovery.meet(cls).native
+        if native in LOCKS and type(cls.__enter__) is not FunctionType:
+            return models.CONTEXTS[native](manager)
+        leave = None if native is object else class_attribute(cls, "__exit__")
+        return _InC(site, manager) if type(leave) is MethodDescriptorType else manager
 
     return hook
 
 
-def yielding(_: None) -> None:
+def returning(result: object) -> None:
+    if type(result) not in ATOMS and (me := here.strand) is not None and me.c_calls:
+        accounting.hand_to_c(me, sys._getframe(1), result)
+
+
+def yielding(result: object) -> None:
     me = here.strand
-    if me is not None and me.watches:
-        callbacks.generator_returns(me, sys._getframe(1))
-
-
-def loop(depth: int, can_spin: bool) -> Hook:
-    def hook(_: None) -> None:
-        me = here.strand
-        if me is None:
-            return
-        me.slice_left -= 1
-        if not me.slice_left:
-            spinning.end_slice(me)
-        if can_spin:
-            me.until_probe -= 1
-            if me.until_probe <= 0:
-                spinning.check_loop(me, sys._getframe(1), depth)
-
-    return hook
+    if me is not None:
+        if me.c_calls and type(result) not in ATOMS:
+            accounting.hand_to_c(me, sys._getframe(1), result)
+        if me.watches:
+            callbacks.generator_returns(me, sys._getframe(1))

@@ -16,6 +16,19 @@ def born(obj: object) -> None:
         me.heap.bear_plain(me, obj)
 
 
+def copied(obj: object) -> None:
+    me = here.strand
+    if me is not None:
+        me.heap.bear_copy(me, obj)
+
+
+def namespace_finished(_: None) -> None:
+    """A new class can be found through its bases, with no write on record."""
+    me = here.strand
+    if me is not None:
+        me.age_objects()
+
+
 def initialising(obj: object) -> None:
     me = here.strand
     if me is None:
@@ -25,10 +38,11 @@ def initialising(obj: object) -> None:
         identity.bear_instance(me, obj)
     elif id(obj) not in me.names and calls.is_new_from_c(obj):
         identity.bear_instance(me, obj)
+        me.age_objects()  # it only looks new
 
 
 def sweep(in_loop: bool) -> None:
     me = here.strand
     if me is not None:
         spinning.release_probe(me, sys._getframe(1), in_loop)
-        me.heap.sweep()
+        me.heap.release_dropped()

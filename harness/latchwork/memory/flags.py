@@ -1,0 +1,15 @@
+"""Switches that are cheap enough for rewritten code to test at every turn."""
+
+
+class Flag(list[bool]):
+    """Set while it is not empty. Code constants must hash, so it has identity."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+    def set(self) -> None:
+        self[:] = [True]
+
+
+# Set once the program can tell when an object dies, by a finaliser or a weak reference.
+DEATHS_MATTER = Flag()
