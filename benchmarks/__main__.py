@@ -47,7 +47,7 @@ def conditions(settings: Settings) -> Table:
     "--cut-off",
     type=click.FloatRange(0, min_open=True),
     metavar="SECONDS",
-    help="How long frontrun gets for each proof.  [default: 10, or 2 with --quick]",
+    help="The least time that frontrun gets for each proof.  [default: 10, or 2 with --quick]",
 )
 @click.option(
     "--histories",

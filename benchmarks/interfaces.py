@@ -21,7 +21,7 @@ def commands(test: str) -> dict[str, tuple[object, ...]]:
     return {
         "library": (sys.executable, "-c", script),
         "command": (*LATCHWORK, "explore", f"{FILE}:{test}", "--budget", BUDGET),
-        "pytest": (*PYTEST, f"{FILE}::{test}", "-v", "--latchwork", "--latchwork-budget", BUDGET),
+        "pytest": (*PYTEST, f"{FILE}::{test}", "--latchwork", "--latchwork-budget", BUDGET),
     }
 
 

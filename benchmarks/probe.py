@@ -5,9 +5,7 @@ It imports only the standard library and the tool under measurement. `measuring.
 
 import importlib
 import json
-import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -37,21 +35,6 @@ def latchwork(program: Any, limit: float | None, **options: Any) -> Outcome:
 
     result = explore(as_function(program), budget=limit, check=False, **options)
     return result.verdict, result.schedules
-
-
-def latchwork_whole(program: Any, limit: float) -> Outcome:
-    """Counts only executions that reach their end, since long ones may be abandoned early."""
-    run = as_function(program)
-    # A file, because writes to memory are undone after each execution.
-    with tempfile.TemporaryFile(buffering=0) as endings:
-        descriptor = endings.fileno()
-
-        def counted() -> None:
-            run()
-            os.write(descriptor, b".")
-
-        verdict, _ = latchwork(counted, limit)
-        return verdict, endings.tell()
 
 
 def frontrun(program: Any, limit: float) -> Outcome:
@@ -98,7 +81,6 @@ def detangle(program: Any, limit: float, **options: Any) -> Outcome:
 SEARCHES: dict[str, Callable[..., Outcome]] = {
     "plain": plain,
     "latchwork": latchwork,
-    "latchwork-whole": latchwork_whole,
     "frontrun": frontrun,
     "interleave-test": interleave_test,
     "detangle": detangle,

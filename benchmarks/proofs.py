@@ -9,6 +9,7 @@ from benchmarks.settings import Settings
 from benchmarks.tables import Findings, Ratio, Table, Target, duration
 
 OUR_LIMIT = 60
+FLOOR = 10  # for the ratio on each program
 Counts = dict[Program, int | None]  # the number of inequivalent schedules, where it is known
 CLASSICS: Counts = {
     Program("classics", build.__name__, size): count for build, size, count in CLASSES
@@ -54,7 +55,9 @@ class Race(NamedTuple):
 def race(settings: Settings, program: Program, classes: int | None) -> Race:
     repeat_for = settings.pick(0.5, quick=0.1)
     ours = measure(settings, "latchwork", program, limit=OUR_LIMIT, repeat_for=repeat_for)
-    theirs = measure(settings, "frontrun", program, limit=settings.cut_off, repeat_for=repeat_for)
+    # However short the cut-off, it gets long enough to show whether the ratio reaches its floor.
+    limit = max(settings.cut_off, 1.1 * FLOOR * ours.seconds)
+    theirs = measure(settings, "frontrun", program, limit=limit, repeat_for=repeat_for)
     return Race(program, classes, ours, theirs)
 
 
@@ -70,8 +73,8 @@ def targets(name: str, races: list[Race]) -> Findings:
     projected = Ratio(statistics.geometric_mean(each.projected for each in races))
     yield target._replace(figure=target.figure + f" (projected: {projected})" * cut_off)
     # A certain miss outranks a lower bound, however low.
-    worst = min([each for each in ratios if each.value < 10 and not each.lower_bound] or ratios)
-    yield worst.at_least(f"{measured}: worst", 10)
+    worst = min([each for each in ratios if each.value < FLOOR and not each.lower_bound] or ratios)
+    yield worst.at_least(f"{measured}: worst", FLOOR)
 
 
 def run(settings: Settings) -> Findings:

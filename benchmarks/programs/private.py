@@ -2,7 +2,7 @@
 
 import asyncio
 import difflib
-from collections import Counter
+from collections import Counter, deque
 
 
 def arithmetic(size):
@@ -42,6 +42,49 @@ def text(size):
 def library(size):
     for number in range(size // 100):
         difflib.SequenceMatcher(None, f"the {number} quick foxes" * 3, "a quick ox" * 5).ratio()
+
+
+def matrix(size):
+    side = round((16 * size) ** (1 / 3))
+    left = [[row + column for column in range(side)] for row in range(side)]
+    product = [[0] * side for _ in range(side)]
+    for row in range(side):
+        for column in range(side):
+            for at in range(side):
+                product[row][column] += left[row][at] * left[at][column]
+
+
+def graph(size):
+    nodes = 3 * size
+    edges = {node: ((node * 7 + 1) % nodes, (node + 1) % nodes) for node in range(nodes)}
+    distance, waiting = {0: 0}, deque([0])
+    while waiting:
+        node = waiting.popleft()
+        for neighbour in edges[node]:
+            if neighbour not in distance:
+                distance[neighbour] = distance[node] + 1
+                waiting.append(neighbour)
+
+
+class Node:
+    def __init__(self, key):
+        self.key, self.lower, self.higher = key, None, None
+
+
+def inserted(node, key):
+    if node is None:
+        return Node(key)
+    if key < node.key:
+        node.lower = inserted(node.lower, key)
+    else:
+        node.higher = inserted(node.higher, key)
+    return node
+
+
+def tree(size):
+    root = None
+    for number in range(size):
+        root = inserted(root, number * 7919 % 10_007)
 
 
 def in_threads(kind, size):
