@@ -8,11 +8,11 @@ from types import ModuleType
 
 import pytest
 
-from latchwork import explore
+from latchwork import explore, replay
 
 PRELUDE = """
-import array, bisect, csv, dataclasses, decimal, heapq, inspect, io, itertools, json, operator
-import pickle, random, re, sqlite3, struct, warnings
+import abc, array, bisect, csv, dataclasses, decimal, heapq, inspect, io, itertools, json, operator
+import functools, importlib, pickle, random, re, sqlite3, struct, sys, threading, warnings
 import xml.etree.ElementTree as ET
 from collections import defaultdict, deque, namedtuple
 from operator import attrgetter, itemgetter, methodcaller
@@ -29,6 +29,9 @@ class Slots:
 class AttrDict(dict):
     __getattr__ = dict.__getitem__
     __setattr__ = dict.__setitem__
+
+class Database(sqlite3.Connection):
+    __del__ = sqlite3.Connection.close
 
 Pair = namedtuple("Pair", "a b")
 """
@@ -86,7 +89,7 @@ RACES = [
     ("x = (i for i in [1])", "x.close()", "return inspect.getgeneratorstate(x)"),
     ("x = io.StringIO()", "with x:\n    pass", "return x.closed"),
     (
-        "x = sqlite3.connect(':memory:', check_same_thread=False)\n"
+        "x = Database(':memory:', check_same_thread=False)\n"
         "x.execute('create table t(a)'); x.execute('insert into t values(1)')",
         "with x:\n    pass",
         "return x.in_transaction",
@@ -129,6 +132,68 @@ RACES = [
         "return list(o)",
     ),
     ("x = {}", "exec('a=1', {}, x)", "return len(x)"),
+    *(
+        (
+            f"class C:\n    {method} = lambda *_: {old}\nx = C()",
+            f"C.{method} = lambda *_: {new}",
+            read,
+        )
+        for method, old, new, read in (
+            ("__len__", 1, 2, "return len(x)"),
+            ("__bool__", True, False, "return not x"),
+            ("__call__", 1, 2, "return x()"),
+            ("__add__", 1, 2, "return x + 1"),
+            ("__getitem__", 1, 2, "return x[0]"),
+            ("__getattr__", 1, 2, "return x.v"),
+            ("__contains__", True, False, "return 1 in x"),
+            ("__repr__", "'a'", "'b'", "return f'{[x]}'"),
+            ("__iter__", "iter('a')", "iter('b')", "return [v for v in x]"),
+        )
+    ),
+    ("class C(P):\n    pass", "C.__init__ = lambda s: P.__init__(s, 9)", "return C().v"),
+    (
+        "class B:\n    pass\nclass C(B):\n    pass\nx = C()",
+        "B.__len__ = lambda s: 0",
+        "return not x",
+    ),
+    ("class C:\n    __len__ = lambda s: 0\nx = C()", "del C.__len__", "return not x"),
+    ("class A(abc.ABC):\n    pass", "A.register(P)", "return isinstance(P(), A)"),
+    ("def f(v=1):\n    return v", "f.__defaults__ = (9,)", "return f()"),
+    ("def f(*, v=1):\n    return v", "f.__kwdefaults__['v'] = 9", "return f()"),
+    ("def f():\n    return 1", "f.__code__ = (lambda: 9).__code__", "return f()"),
+    ("f = functools.partial(P, v=1); k = f.keywords", "k['v'] = 9", "return f().v"),
+    ("f = functools.partial(lambda v: v, v=1)", "f.keywords['v'] = 9", "return f()"),
+    *(
+        ("sys.modules['swapped'] = NS(v=1)", "sys.modules['swapped'] = NS(v=9)", read)
+        for read in (
+            "import swapped; return swapped.v",
+            "return __import__('swapped').v",
+            "return importlib.import_module('swapped').v",
+        )
+    ),
+    (
+        "x = ValueError()",
+        "try:\n    raise x from KeyError()\nexcept ValueError:\n    pass",
+        "return x.__cause__ is None",
+    ),
+    ("e = []\nclass C:\n    __len__ = e.__len__\nx = C()", "e.append(1)", "return len(x)"),
+    ("e = []\nclass C:\n    __len__ = e.__len__\nx = C()", "e.append(1)", "return not x"),
+    ("e = []\nclass C:\n    __call__ = e.append\nx = C()", "x(1)", "return len(e)"),
+    ("e = []; x = NS(write=e.append)", "print(1, file=x)", "return len(e)"),
+    ("e = []; x = P(); x.write = e.append", "print(1, file=x)", "return len(e)"),
+    (
+        "t = threading.Thread(); t.start(); t.join(); e = [1]; x = [(0, 0)] * 199\n"
+        "push = lambda item: heapq.heappush(x, item)\n"
+        "push((0, 0)); push((5, e)); x += [(9, 0)] * 200",
+        "e[0] = 9",
+        "push((5, [5])); return x[-1][1] is e",
+    ),
+    (
+        "e = [1]",
+        "e.clear()",
+        "x = [1] * 200; n = 0\nfor _ in filter(None, x):\n    n += 1\n"
+        "    if n == 9:\n        x[150] = e\nreturn n",
+    ),
 ]
 # What exists before the search, and code that is right if it starts from that.
 CHANGES = [
@@ -143,6 +208,10 @@ CHANGES = [
         "b = bytearray(b'a;b;')\nfor m in re.finditer(b';', b):\n    end = m.end()\ndel b[:end]",
     ),
     ("x = NS(a=1, b=2)", "assert list(vars(x)) == ['a', 'b']; del x.a"),
+    (
+        "class A(abc.ABC):\n    pass\nclass B(abc.ABC):\n    pass\nB.register(A); A.register(NS)",
+        "assert issubclass(NS, B) and not issubclass(P, B); A.register(P); assert issubclass(P, B)",
+    ),
 ]
 
 
@@ -150,6 +219,7 @@ CHANGES = [
 def build(monkeypatch):
     module = ModuleType("effects_of_c")
     monkeypatch.setitem(sys.modules, module.__name__, module)  # for pickle
+    monkeypatch.setitem(sys.modules, "swapped", None)
     exec(PRELUDE, vars(module))
 
     def build(shared, *bodies):
@@ -185,6 +255,7 @@ def test_the_reader_is_tried_before_the_writer(build, case):
 
     failure = explore(program, None, check=False, schedules=200).failure
     assert failure and type(failure.exception) is AssertionError
+    assert type(replay(program, failure.token, check=False).failure.exception) is AssertionError
 
 
 @pytest.mark.parametrize("case", CHANGES, ids=lambda case: case[1])

@@ -42,7 +42,7 @@ def _leave_no_trace(
                     return False
         elif site.hot or (kind := KINDS[cls]).native is not object or not kind.met:
             return False
-        elif kind.gives_items and reach.consumes:
+        elif kind.delegates or (reach.consumes and (kind.gives_items or reach.depth == ALL)):
             return False
     return True
 

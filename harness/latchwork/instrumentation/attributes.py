@@ -14,7 +14,7 @@ from typing import Any
 
 from latchwork.instrumentation import accounting, discovery
 from latchwork.instrumentation.reach import GETTER, SIZE
-from latchwork.memory import thread_locals
+from latchwork.memory import thread_locals, unseen
 from latchwork.memory.access import (
     access_item,
     journals,
@@ -35,14 +35,17 @@ from latchwork.memory.kinds import (
     Kind,
     class_attribute,
     is_a,
+    is_special,
 )
 from latchwork.memory.sharing import SHARING
+from latchwork.scheduler import frames
 from latchwork.scheduler.step import CLASSES, WHOLE, Site
 from latchwork.scheduler.strand import Strand
 
 _STAND_INS = {super, MethodType, *weakref.ProxyTypes}
 _C_METHODS = (MethodDescriptorType, WrapperDescriptorType)
 _CHANGE_WHAT_IT_IS = ("__class__", "__dict__", "default_factory")
+_SHAPE_ITS_CALLS = ("__code__", "__defaults__", "__kwdefaults__")
 
 
 def _behind(obj: Any) -> Any:
@@ -91,7 +94,8 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
             return
         if family is CLASS:
             _prepare_descriptors(obj, name)
-            SHARING.mark_plain(field, obj, field.plain_classes)
+            if kind.met:
+                SHARING.mark_plain(field, obj, field.plain_classes)
         elif family is LOCAL:
             thread_locals.note_use(me, obj)
         elif name == "__dict__":
@@ -106,6 +110,11 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
             return
         elif is_a(obj, ModuleType) and name not in (namespace := kind.namespace(obj) or {}):
             discovery.prepare_member(namespace.get("__getattr__"))
+        elif cls is FunctionType and name == "__kwdefaults__":
+            if frames.called_by_user():  # it may go on to change that dictionary
+                unseen.change_function(me)
+        elif not kind.met:
+            pass  # each look-up must go on record
         elif field and is_state:
             SHARING.mark_plain(field, cls, field.plain_types)
         else:
@@ -139,10 +148,15 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> 
             return
         if kind.family is LOCAL:
             thread_locals.note_use(me, obj)
-        elif kind.family is not CLASS and name not in _CHANGE_WHAT_IT_IS:
+        elif cls is FunctionType and name in _SHAPE_ITS_CALLS:
+            unseen.change_function(me)
+        elif kind.family is CLASS or name in _CHANGE_WHAT_IT_IS:
+            if discovery.callable_member(value):
+                discovery.prepare_member(value)
+            if kind.family is CLASS and is_special(name):
+                discovery.special_method_changes(me, obj)
+        elif kind.met:
             SHARING.mark_plain(field, cls, field.plain_types)
-        elif discovery.callable_member(value):
-            discovery.prepare_member(value)
     write_attribute(me, site, obj, name)
 
 

@@ -24,6 +24,7 @@ from latchwork.instrumentation.effects import Arguments
 from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches, deaths, identity
+from latchwork.memory.access import touch
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
@@ -39,7 +40,7 @@ from latchwork.memory.kinds import (
     is_a,
 )
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import Site
+from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import Strand, call_unobserved, current
 
 _BOUND_NATIVE = (MethodWrapperType, *BuiltinFunctionType.__subclasses__())
@@ -77,6 +78,8 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
         if args and issubclass(type(args[0]), callee.__objclass__):
             return _method(me, site, args[0], callee.__name__, args[1:]) or callee
     elif kind is partial:
+        if me.recording:
+            touch(me, site, me.heap.name(callee.keywords), WHOLE, False)
         if prepare_if_python(callee.func):
             return callee
         return partial(invoke, site, callee.func, *callee.args, **callee.keywords)
@@ -88,7 +91,8 @@ def resolve(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
     elif kind is staticmethod:
         return resolve(me, site, callee.__func__, args)
     elif kind is not ClassMethodDescriptorType:
-        discovery.meet(kind)
+        if discovery.meet(kind).delegates:
+            perform(me, site, TOP, (callee,))
         if is_a(class_attribute(kind, "__call__"), WrapperDescriptorType):
             replacement = _method(me, site, callee, "__call__", args)
             if replacement is not None:
@@ -207,7 +211,7 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
         return None  # it may return an old object; a new one is named where it is allocated
     if type(class_attribute(cls, "__init__")) is FunctionType:
         me.constructing = cls
-        kind.is_plain = kind.family is OBJECT and not kind.finalised
+        kind.is_plain = kind.met and kind.family is OBJECT and not kind.finalised
         return None
     effects.of_function(me, site, kind.native_name, args)
     if _is_worth_naming(cls):

@@ -8,18 +8,22 @@ from types import CodeType, FunctionType, MethodType
 from latchwork.instrumentation import exempt, models
 from latchwork.instrumentation.ready import READY, mark_ready, original_of, rewritten
 from latchwork.instrumentation.redirection import redirected
-from latchwork.memory.kinds import CLASS, KINDS, Kind
+from latchwork.memory import unseen
+from latchwork.memory.kinds import CLASS, KINDS, Kind, is_a, is_bound_in_c
+from latchwork.memory.sharing import SHARING
+from latchwork.memory.unseen import SPECIAL_METHODS
 from latchwork.scheduler import frames
-from latchwork.scheduler.strand import call_unobserved
+from latchwork.scheduler.strand import Strand, call_unobserved, here
 
 # Bare weak references, since a weak collection would run Python code whenever an entry dies.
 _swapped: list[tuple[weakref.ref[FunctionType], CodeType]] = []
-_met: list[Kind] = []
+_met: dict[Kind, list[type]] = {}  # each with its bases whose special methods may change
+_changing: set[str] = set()  # by name, since each execution may define the class afresh
 _MAX_KINDS = 5_000
 # On a metaclass, hooks themselves run these, so they must have no hooks.
 LOOK_UP_CLASSES = ("__hash__", "__eq__", "mro")
 # The methods, besides the special ones, that built-in functions call on their arguments.
-_CALLED_BY_NAME = {
+CALLED_BY_NAME = {
     *("write", "flush", "read", "readline", "close", "fileno", "keys", "items", "send", "throw"),
     *("utcoffset", "dst", "tzname", "fromutc"),
 }
@@ -57,7 +61,7 @@ def prepare_codecs() -> None:
     classes: list[type] = [codecs.IncrementalEncoder, codecs.IncrementalDecoder]
     for cls in classes:
         classes += cls.__subclasses__()
-        if not KINDS[cls].met and cls.__module__.partition(".")[0] in ("codecs", "encodings"):
+        if KINDS[cls] not in _met and cls.__module__.partition(".")[0] in ("codecs", "encodings"):
             for member in meet(cls).members[0].values():
                 prepare_member(member)
 
@@ -81,26 +85,49 @@ def prepare_member(member: object) -> None:
 
 
 def meet(cls: type) -> Kind:
-    """Prepare the special methods of a class, which run without a call in sight."""
+    """The class's special methods may be about to run, with no call in sight."""
     kind = KINDS[cls]
     if not kind.met:
-        kind.met = True
-        _met.append(kind)
-        for members in kind.mutable_members if cls is not kind.native else ():
-            for name, member in list(members.items()):
-                if (
-                    kind.family is CLASS
-                    and name in LOOK_UP_CLASSES
-                    and type(member) is FunctionType
-                ):
-                    member.__code__ = mark_ready(original_of(member.__code__))
-                elif _runs_implicitly(name) and callable_member(member):
-                    prepare_member(member)
+        if kind not in _met:
+            _prepare_class(kind)
+        for base in _met[kind]:
+            if (me := here.strand) is not None and me.recording:
+                unseen.read(me, SPECIAL_METHODS, me.heap.name(base), SPECIAL_METHODS)
     return kind
 
 
+def _prepare_class(kind: Kind) -> None:
+    bases = kind.cls.__mro__ if _changing and kind.cls is not kind.native else ()
+    _met[kind] = [base for base in bases if KINDS[base].name in _changing]
+    kind.met, kind.delegates = not _met[kind], []
+    for members in kind.mutable_members if kind.cls is not kind.native else ():
+        for name, member in list(members.items()):
+            if kind.family is CLASS and name in LOOK_UP_CLASSES and type(member) is FunctionType:
+                member.__code__ = mark_ready(original_of(member.__code__))
+            elif _runs_implicitly(name) and callable_member(member):
+                prepare_member(member)
+                if is_bound_in_c(member) and not is_a(member.__self__, type):
+                    kind.delegates.append(member)
+
+
+def special_method_changes(me: Strand, cls: type) -> None:
+    """From now on, each `meet` of a class by this name, or of a subclass, goes on record."""
+    name = KINDS[cls].name
+    if name not in _changing and me.execution.threaded:
+        _changing.add(name)
+        me.execution.missed_reads = True
+        _forget_meetings()
+        SHARING.forget_types()
+
+
+def _forget_meetings() -> None:
+    for kind in _met:
+        kind.met = kind.is_plain = False
+    _met.clear()
+
+
 def _runs_implicitly(name: object) -> bool:
-    return type(name) is str and (name.startswith("__") or name in _CALLED_BY_NAME)
+    return type(name) is str and (name.startswith("__") or name in CALLED_BY_NAME)
 
 
 def callable_member(member: object) -> bool:
@@ -122,6 +149,5 @@ def restore() -> None:
         if function is not None and id(function.__code__) in READY:
             function.__code__ = code
     _swapped.clear()
-    for kind in _met:
-        kind.met = kind.is_plain = False
-    _met.clear()
+    _changing.clear()
+    _forget_meetings()

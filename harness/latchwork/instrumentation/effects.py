@@ -59,7 +59,7 @@ def _names(module: str, names: str) -> set[str]:
 _LOOK_ONLY = _names(
     "builtins",
     "type isinstance issubclass callable super object range slice hash property staticmethod "
-    "classmethod locals __build_class__ __import__ compile aiter",
+    "classmethod locals __build_class__ compile aiter",
 ) | _names("posix", "fspath getpid getuid geteuid cpu_count strerror sched_getaffinity")
 _LOOK_ONLY |= {"functools.partial", "types.SimpleNamespace", "weakref.ReferenceType"}
 _REACH: dict[str, Reach] = {
@@ -142,6 +142,8 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
         me.heap.namespaces.add(
             me.heap.name((frames.outside_engine(sys._getframe()) or sys._getframe()).f_globals)
         )
+    elif name == "builtins.__import__":
+        look_at_modules(me, site)
     elif name == "posix.urandom":
         perform(me, site, LIBRARY, ())
     elif name == "builtins.print":
@@ -270,6 +272,8 @@ def change(me: Strand, site: Site, obj: object) -> None:
     name = me.names.get(id(obj)) or me.heap.adopt(obj)
     if me.recording:
         touch(me, site, name, WHOLE, True)
+    if name in me.heap.searched:
+        del me.heap.searched[name]
     if name < 0 or me.probe is not None:
         save_contents(me, obj, name)
 
@@ -323,6 +327,11 @@ def look_at_size(me: Strand, site: Site, last: Memo, container: object) -> None:
         touch(me, site, me.names.get(id(container)) or me.heap.adopt(container), WHOLE, False)
     if comes_again(me, site, last, 0):
         last.hold(container)
+
+
+def look_at_modules(me: Strand, site: Site) -> None:
+    if me.recording:
+        touch(me, site, me.heap.name(sys.modules), WHOLE, False)
 
 
 def _note_outside(me: Strand, name: str) -> None:

@@ -9,19 +9,27 @@ import operator
 import sys
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from itertools import islice
 from types import (
     BuiltinFunctionType,
     FunctionType,
     MethodType,
-    MethodWrapperType,
     ModuleType,
     SimpleNamespace,
 )
 from typing import Any
 
 from latchwork.instrumentation import discovery, guard
-from latchwork.instrumentation.reach import ALL, EXTENSION, GRAPH, LIBRARY, LOOK_UP, SOURCES, Reach
+from latchwork.instrumentation.discovery import CALLED_BY_NAME
+from latchwork.instrumentation.reach import (
+    ALL,
+    EXTENSION,
+    GRAPH,
+    LAZY,
+    LIBRARY,
+    LOOK_UP,
+    SOURCES,
+    Reach,
+)
 from latchwork.instrumentation.ready import READY
 from latchwork.memory import caches
 from latchwork.memory.access import note_unsaved, see_order
@@ -42,9 +50,10 @@ from latchwork.memory.kinds import (
     VIEW,
     Kind,
     is_a,
+    is_bound_in_c,
 )
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import CLASSES, WHOLE, WORLD, Access, Site
+from latchwork.scheduler.step import CLASSES, FOREVER, WHOLE, WORLD, Access, Site
 from latchwork.scheduler.strand import Strand
 
 SMALL = 64
@@ -93,9 +102,10 @@ class Footprint:
         self._seen[id(obj)] = depth
         kind = discovery.meet(cls)
         family, reach = kind.family, self.reach
-        if cls is not kind.native:
-            self.has_objects = True
+        if cls is not kind.native or cls is SimpleNamespace:
+            self.has_objects |= cls is not kind.native
             self.uses_results |= kind.gives_items and reach.consumes
+            self._add_delegates(obj, kind, depth)
         if family in CONTAINERS:
             self._add_container(obj, kind, depth, write)
         elif family is TUPLE:
@@ -159,17 +169,24 @@ class Footprint:
             self._skim(obj, base, depth)
 
     def _skim(self, obj: Any, base: Any, depth: int) -> None:
-        """Search a large container once between two steps, or only its start if it had nothing."""
+        """Search a large container once between two steps, or once for all if it has nothing."""
         me = self.me
-        place = self.site, me.heap.name(obj), depth, *vars(self.reach).values()
-        step, was_in_vain = me.heap.searched.get(place, (None, False))
-        if step == me.last_step and not self.site.hot:
-            return
-        if was_in_vain:
-            was_in_vain = not self._add_each(_items(obj, base, SMALL), depth)
-        if not was_in_vain:
-            was_in_vain = not self._add_each(_items(obj, base), depth)
-        me.heap.searched[place] = me.last_step, was_in_vain
+        place = self.site, me.recording, depth, *vars(self.reach).values()
+        searched = me.heap.searched.setdefault(me.heap.name(obj), {})
+        step = searched.get(place)
+        if step != FOREVER and (step != me.last_step or self.site.hot):
+            me.age_objects()  # so that each change to the container is seen, and ends this
+            searched[place] = me.last_step if self._add_each(_items(obj, base), depth) else FOREVER
+
+    def note_change(self, obj: object, added: Sequence[Any]) -> None:
+        """`obj` is about to change, and no longer holds what it did when it was searched."""
+        me, name = self.me, self.me.heap.name(obj)
+        if self.reach is not LAZY:
+            me.heap.searched.pop(name, None)
+        elif name in me.heap.searched and self._add_each(list(added), ALL):
+            searched = me.heap.searched[name]  # a heap gains only the operand, which is visited
+            for place, step in searched.items():
+                searched[place] = min(step, me.last_step)
 
     def _add_each(self, items: list[Any], depth: int) -> bool:
         """Returns whether any of them needs a visit."""
@@ -180,13 +197,22 @@ class Footprint:
         for cls in list(types):
             kind = discovery.meet(cls)
             self.has_objects |= kind.native is not cls
-            is_plain = kind.native is object and not (kind.gives_items or self.reach.unknown)
+            is_plain = kind.native is object and not (
+                kind.gives_items or kind.delegates or self.reach.unknown
+            )
             if is_plain or depth < SOURCES:
                 types.remove(cls)
         if types:
             depth = ALL if depth == ALL else 0
             self._pending += [(item, depth, False) for item in items if type(item) in types]
         return bool(types)
+
+    def _add_delegates(self, obj: Any, kind: Kind, depth: int) -> None:
+        """As in `self.write = chunks.append`: C code then calls C code, past every hook."""
+        methods = kind.delegates
+        if depth and self.reach.consumes and (fields := kind.namespace(obj)):
+            methods = [*methods, *(fields[key] for key in fields if key in CALLED_BY_NAME)]
+        self._pending += [(method, 0, False) for method in methods if is_bound_in_c(method)]
 
     def _add_fields(self, obj: Any, kind: Kind, depth: int) -> None:
         self._access(obj, False)
@@ -220,7 +246,7 @@ class Footprint:
             return  # a future only keeps its callbacks
         for referent in gc.get_referents(obj):
             if (
-                _is_bound(referent)
+                is_bound_in_c(referent)
                 or referent is vars
                 or _has_position(referent)
                 or is_a(referent, _STREAM)
@@ -236,7 +262,7 @@ class Footprint:
             return
         if self.reach.consumes and (further := _reach_of(obj)) is not None:
             self.reach = self.reach.joined(further)
-        if type(obj) is BuiltinFunctionType and not _is_bound(obj):
+        if type(obj) is BuiltinFunctionType and not is_bound_in_c(obj):
             return
         referents = [r for r in gc.get_referents(obj) if r is not kind.cls]
         if kind.family is ITERATOR:
@@ -257,7 +283,7 @@ class Footprint:
             if not any(map(_has_position, referents)):
                 self._access(obj, True)
         # A bound C method, such as `results.append`, may change its owner.
-        self._pending += [(referent, depth, write or _is_bound(obj)) for referent in referents]
+        self._pending += [(referent, depth, write or is_bound_in_c(obj)) for referent in referents]
 
 
 def _reach_of(function: Any) -> Reach | None:
@@ -274,19 +300,13 @@ def _reach_of(function: Any) -> Reach | None:
     return EXTENSION if type(function) is BuiltinFunctionType and function in _IN_PLACE else None
 
 
-def _is_bound(obj: Any) -> bool:
-    return is_a(obj, BuiltinFunctionType | MethodWrapperType) and (
-        type(obj.__self__) is not ModuleType
-    )
-
-
-def _items(container: Any, base: Any, limit: int | None = None) -> list[Any]:
+def _items(container: Any, base: Any) -> list[Any]:
     if type(container) is tuple:
         # An iterator's private tuple may have empty slots, which only the collector skips.
-        return gc.get_referents(container)[:limit]
+        return gc.get_referents(container)
     if base is dict:
-        return [*islice(dict.keys(container), limit), *islice(dict.values(container), limit)]
-    return list(islice(base.__iter__(container), limit))
+        return [*dict.keys(container), *dict.values(container)]
+    return list(base.__iter__(container))
 
 
 def _has_position(obj: object) -> bool:
@@ -308,6 +328,9 @@ def measure(
         footprint.add(obj, reach.depth)
     if footprint.reach is not reach:
         return measure(me, site, footprint.reach, reads, writes, world)
+    if me.heap.searched:
+        for obj, _ in footprint.changed:
+            footprint.note_change(obj, reads[1:])
     if world is not None:
         footprint.add_world(world)
     return footprint

@@ -115,7 +115,9 @@ class _Rewriter(Emitter):
             self.hook(variables.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
         elif name == "DELETE_ATTR":
             self.hook(variables.delete_attribute(self.site(), self.code.co_names[arg]), 1)
-        elif name.endswith(("_GLOBAL", "_NAME")) and name != "IMPORT_NAME":
+        elif name == "IMPORT_NAME":
+            self.hook(variables.import_module(self.site()))
+        elif name.endswith(("_GLOBAL", "_NAME")):
             self.global_variable(name, self.code.co_names[arg >> (name == "LOAD_GLOBAL")])
         elif name in ("LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"):
             self.cell_variable(name != "LOAD_DEREF", arg)
@@ -159,8 +161,10 @@ class _Rewriter(Emitter):
         elif name == "GET_AWAITABLE":
             self.hook(operators.meet_operand, 1)
             self.if_set(edges.AWAITS_MATTER, lambda: self.hook(edges.watch_await, 1, replacing=1))
-        elif name in _CALL_SPECIAL_METHODS or (name == "RAISE_VARARGS" and arg):
-            self.hook(operators.meet_operand, arg if name == "RAISE_VARARGS" else 1)
+        elif name in _CALL_SPECIAL_METHODS:
+            self.hook(operators.meet_operand, 1)
+        elif name == "RAISE_VARARGS" and arg:
+            self.hook(flow.raising(self.site()), arg)
         elif name == "BEFORE_WITH" or (name == "COPY" and self.next_name() == "LOAD_SPECIAL"):
             self.hook(flow.enter(self.site()), 1, replacing=1)
         elif name in ("GET_ITER", "GET_YIELD_FROM_ITER"):

@@ -15,8 +15,10 @@ from latchwork.memory.kinds import (
     LOCAL,
     SET,
     class_attribute,
+    is_special,
 )
 from latchwork.memory.memos import Memo
+from latchwork.memory.unseen import SPECIAL_METHODS
 from latchwork.scheduler import frames
 from latchwork.scheduler.step import CLASSES, FOREVER, WHOLE, Access, Site, Step
 from latchwork.scheduler.strand import Strand
@@ -85,7 +87,11 @@ def write_attribute(me: Strand, site: Site, obj: object, field: str) -> None:
         return
     name = me.names.get(id(obj)) or me.heap.adopt(obj)
     if me.recording:
-        touch(me, site, CLASSES if family is CLASS else name, WHOLE if site.coarse else field, True)
+        key = WHOLE if site.coarse else field
+        if family is CLASS and is_special(field):
+            touch_all(me, site, ((CLASSES, key, True), (name, SPECIAL_METHODS, True)))
+        else:
+            touch(me, site, CLASSES if family is CLASS else name, key, True)
     if name < 0 or me.probe is not None:
         for journal in journals(me, name):
             journal.save_attribute(obj, field)
@@ -114,6 +120,8 @@ def access_item(
         touch(me, site, name, key if precise and not site.coarse else WHOLE, write)
         if write and keyed and precise and not kind.native.__contains__(container, key):
             me.heap.insertions.setdefault(name, {})[me.key, site] = None
+    if write and name in me.heap.searched:
+        del me.heap.searched[name]
     if write and (name < 0 or me.probe is not None):
         for journal in journals(me, name):
             if precise and kind.family is DICT and not removes:

@@ -36,8 +36,8 @@ class Heap:
         self.unstable_set: str | None = None  # where an order that depends on the hash seed is used
         self.unsaved: dict[int, tuple[int, str]] = {}  # address -> (name, where it was changed)
         self.file_uses: set[str] = set()  # where files may have been changed
-        # For each large container and site: at which step it was searched, and if in vain.
-        self.searched: dict[object, tuple[int, bool]] = {}
+        # For each large container and site: up to which step a search of its items holds good.
+        self.searched: dict[int, dict[object, int]] = {}
         self.lent: set[int] = set()  # queues put into older pools for this execution
         # A dropped pool dies in whichever thread lets go of it last, which no step would show. So
         # pools live on, until the program could tell.

@@ -76,6 +76,17 @@ def is_python_class(cls: type) -> bool:
     )
 
 
+def is_special(name: object) -> bool:
+    return type(name) is str and name.startswith("__") and name.endswith("__")
+
+
+def is_bound_in_c(obj: Any) -> bool:
+    """As `items.append` is."""
+    return is_a(obj, types.BuiltinFunctionType | types.MethodWrapperType) and (
+        type(obj.__self__) is not types.ModuleType
+    )
+
+
 def class_attribute(cls: type, name: str) -> Any:
     for members in KINDS[cls].members:
         if name in members:
@@ -131,6 +142,7 @@ class Kind:
         )
         self.has_length = hasattr(self.native, "__len__")
         self.met = False  # the methods that run implicitly are instrumented
+        self.delegates: list[Any] = []  # those of them that are bound to something else, in C
         self.is_plain = False  # it is met, and making one needs nothing but its `__init__`
         self._dict_slot = next(
             (

@@ -89,6 +89,10 @@ class Sharing:
             known.add(cls)
         self._marked_fields.add(field)
 
+    def forget_types(self) -> None:
+        for field in self._marked_fields:
+            field.forget_types()
+
     def forget(self) -> None:
         """A search must not depend on those before it."""
         for site in self._marked_sites:

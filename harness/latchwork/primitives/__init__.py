@@ -5,6 +5,7 @@ instrumented, on top of these.
 """
 
 from latchwork.primitives import (
+    abstract_classes,
     conditions,
     events,
     interpreter,
@@ -17,6 +18,7 @@ from latchwork.primitives import (
 )
 
 __all__ = [
+    "abstract_classes",
     "conditions",
     "events",
     "interpreter",

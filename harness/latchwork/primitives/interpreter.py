@@ -12,7 +12,7 @@ from typing import Any
 from latchwork.instrumentation import discovery, effects
 from latchwork.instrumentation.models import models_method, models_native, models_python
 from latchwork.instrumentation.ready import rewritten
-from latchwork.memory import identity
+from latchwork.memory import identity, unseen
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import spinning
 from latchwork.scheduler.strand import call_unobserved, current, here
@@ -23,8 +23,11 @@ _SEEDS = SHARING.named_site("Random.seed")
 @models_python("importlib._bootstrap._find_and_load", "importlib._bootstrap._handle_fromlist")
 def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     me = current()
-    if original.__code__.co_name == "_find_and_load" and args[0] in sys.modules:
-        return call_unobserved(original, *args, **kwargs)
+    if original.__code__.co_name == "_find_and_load":
+        if me.recording:
+            unseen.read(me, unseen.MODULES, me.heap.name(sys.modules), args[0])
+        if args[0] in sys.modules:
+            return call_unobserved(original, *args, **kwargs)
     journal = me.heap.journal
     here.strand = None
     try:
@@ -45,9 +48,6 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     "asyncio.base_tasks._task_repr",
     "asyncio.base_futures._future_repr",
     "encodings.search_function",
-    "abc.ABCMeta.__instancecheck__",
-    "abc.ABCMeta.__subclasscheck__",
-    "abc.ABCMeta.register",
     "linecache.getline",
     "linecache.getlines",
     "linecache.checkcache",

@@ -59,10 +59,10 @@ class Execution:
     __slots__ = (
         "after_jump", "answer", "bug", "by_key", "carriers", "clock", "cut", "daemon_jumps", "done",
         "exact_waits", "fault", "gap", "guide", "heap", "left_waiting", "lists_threads", "live",
-        "loops", "max_steps", "next_limit", "outside", "over", "records_calls", "redo", "reorder",
-        "request", "running", "seed", "slices_left", "start_over", "started", "steps", "strands",
-        "strategy", "stuck_passes", "threaded", "timers", "timing", "unnamed_pools",
-        "unnamed_threads",
+        "loops", "max_steps", "missed_reads", "next_limit", "outside", "over", "records_calls",
+        "redo", "reorder", "request", "running", "seed", "slices_left", "start_over", "started",
+        "steps", "strands", "strategy", "stuck_passes", "threaded", "timers", "timing",
+        "unnamed_pools", "unnamed_threads",
     )  # fmt: skip
 
     def __init__(
@@ -94,6 +94,7 @@ class Execution:
         self.cut = False  # it was ended before the program had
         self.redo = False  # it was ended so as to be run again
         self.start_over = False  # and so must the whole search
+        self.missed_reads = False  # it began before they were known to need a record
         self.records_calls = False
         self.lists_threads = False
         self.outside = False  # it used a socket or a process

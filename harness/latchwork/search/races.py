@@ -23,7 +23,7 @@ class Lessons:
     """What one execution showed to be shared, beyond what was known."""
 
     def __init__(self, execution: Execution, order: Order) -> None:
-        self.missed_reads = False  # this execution must be run again
+        self.missed_reads = execution.missed_reads  # this execution must be run again
         self.new_conflicts = False  # earlier executions were analysed with too few conflicts
         steps, heap = order.steps, execution.heap
         batches: list[_Batch] = []

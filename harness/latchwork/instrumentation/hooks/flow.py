@@ -1,4 +1,4 @@
-"""Hooks at calls, returns and `with` statements."""
+"""Hooks at calls, returns, `raise` and `with` statements."""
 
 import sys
 from functools import partial
@@ -25,17 +25,20 @@ from latchwork.instrumentation.hooks import Hook
 from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
 from latchwork.instrumentation.shortcuts import PURE_ON_ATOMS, SHORTCUTS
+from latchwork.memory.access import touch_all
 from latchwork.memory.kinds import (
     ATOMS,
     LOCKS,
     SCALARS,
     class_attribute,
+    is_a,
 )
 from latchwork.memory.memos import Memo
 from latchwork.scheduler.step import Site
 from latchwork.scheduler.strand import here
 
 _LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
+_SET_BY_RAISE = ("__suppress_context__", "__cause__", "__context__", "__traceback__")
 
 
 def call(site: Site) -> Hook:
@@ -134,6 +137,17 @@ def enter(site: Site) -> Hook:
             return models.CONTEXTS[native](manager)
         leave = None if native is object else class_attribute(cls, "__exit__")
         return _InC(site, manager) if type(leave) is MethodDescriptorType else manager
+
+    return hook
+
+
+def raising(site: Site) -> Hook:
+    def hook(raised: Any) -> None:
+        if (me := here.strand) is not None:
+            discovery.meet(raised if is_a(raised, type) else type(raised))
+            if me.recording and is_a(raised, BaseException):
+                name = me.heap.name(raised)
+                touch_all(me, site, [(name, field, True) for field in _SET_BY_RAISE])
 
     return hook
 

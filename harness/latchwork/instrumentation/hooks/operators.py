@@ -156,7 +156,7 @@ def truth(site: Site) -> Hook:
             return
         if type(obj) in PLAIN_CONTAINERS:
             effects.look_at_size(me, site, last, obj)
-        elif discovery.meet(type(obj)).has_length:
+        elif (kind := discovery.meet(type(obj))).has_length or kind.delegates:
             perform(me, site, SIZE, (obj,))
 
     return hook
@@ -185,4 +185,4 @@ def match_class(site: Site) -> Hook:
 
 def meet_operand(operand: Any) -> None:
     if type(operand) is not CoroutineType and here.strand is not None:
-        discovery.meet(operand if is_a(operand, type) else type(operand))
+        discovery.meet(type(operand))

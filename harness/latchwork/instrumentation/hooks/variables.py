@@ -1,9 +1,9 @@
-"""Hooks before reads and writes of attributes, globals and closure cells."""
+"""Hooks before reads and writes of attributes, globals, closure cells and modules."""
 
 import sys
 from typing import Any
 
-from latchwork.instrumentation import attributes
+from latchwork.instrumentation import attributes, effects
 from latchwork.instrumentation.hooks import Hook
 from latchwork.memory.access import (
     comes_again,
@@ -121,5 +121,13 @@ def cell(site: Site, name: str, write: bool) -> Hook:
                 journal.save_attribute(variable, "cell_contents")
         if comes_again(me, site, last, known):
             last.hold(variable)
+
+    return hook
+
+
+def import_module(site: Site) -> Hook:
+    def hook(_: None) -> None:
+        if (me := here.strand) is not None:
+            effects.look_at_modules(me, site)
 
     return hook

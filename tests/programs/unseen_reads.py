@@ -1,0 +1,64 @@
+"""What the interpreter reads by itself costs a proof only where that read races."""
+
+import abc
+from unittest import mock
+
+from .common import Box, together
+
+
+def _sized():
+    class Sized:
+        def __len__(self):
+            return 1
+
+    return Sized
+
+
+def special_method_replaced_between_two_uses_sampled():
+    cls = _sized()
+    sized = cls()
+    together(lambda: setattr(cls, "__len__", lambda _: 2), lambda: len(sized) + len(sized))
+
+
+def special_method_replaced_under_a_lock_ok():
+    cls, box = _sized(), Box()
+    sized = cls()
+
+    def replace():
+        with box.lock:
+            cls.__len__ = lambda _: 2
+
+    def use():
+        with box.lock:
+            assert len(sized) == len(sized)
+
+    together(replace, use)
+
+
+def magic_mock_that_one_thread_uses_ok():
+    box, double = Box(), mock.MagicMock()
+
+    def use():
+        with double:
+            box.add_locked()
+
+    together(use, box.add_locked)
+    assert box.value == 2
+
+
+def registering_before_the_threads_ok():
+    class Shape(abc.ABC):  # noqa: B024
+        pass
+
+    def check():
+        assert isinstance(Box(), Shape)
+
+    together(lambda: Shape.register(Box))
+    together(check, check)
+
+
+def defaults_replaced_while_threads_run_sampled():
+    def size(unit=1):
+        return unit
+
+    together(lambda: setattr(size, "__defaults__", (2,)), size)
