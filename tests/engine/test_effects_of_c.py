@@ -150,6 +150,11 @@ RACES = [
             ("__iter__", "iter('a')", "iter('b')", "return [v for v in x]"),
         )
     ),
+    (
+        "csv.field_size_limit(1 << 20)",
+        "csv.field_size_limit(1 << 17)",
+        "return csv.field_size_limit()",
+    ),
     ("class C(P):\n    pass", "C.__init__ = lambda s: P.__init__(s, 9)", "return C().v"),
     (
         "class B:\n    pass\nclass C(B):\n    pass\nx = C()",

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import weakref
 
 from .common import Box
 
@@ -355,3 +356,85 @@ async def timeout_loses_an_item_bug():
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(take(), 0.2)
     assert taken or jobs.qsize()
+
+
+OLD_CONTEXT = contextvars.Context()
+COUNT = contextvars.ContextVar("count", default=0)
+
+
+async def context_older_than_the_search_quiet():
+    async def count():
+        COUNT.set(COUNT.get() + 1)
+        await asyncio.sleep(0.01)
+        assert COUNT.get() == 1
+
+    await asyncio.gather(asyncio.create_task(count(), context=OLD_CONTEXT), asyncio.sleep(0.01))
+
+
+async def forgotten_gather_bug():
+    asyncio.gather(asyncio.gather(fail(), asyncio.sleep(0)))
+    await asyncio.sleep(1)
+
+
+async def forgotten_shield_bug():
+    asyncio.shield(fail())
+    await asyncio.sleep(1)
+
+
+async def gather_whose_error_is_caught_ok():
+    with contextlib.suppress(ValueError):
+        await asyncio.shield(asyncio.gather(fail(), fail()))
+    await asyncio.sleep(1)
+
+
+async def _fail_unawaited():
+    asyncio.create_task(fail())  # noqa: RUF006
+    await asyncio.sleep(1)
+
+
+async def handler_hears_of_a_failed_task_ok():
+    heard = []
+    asyncio.get_running_loop().set_exception_handler(lambda loop, context: heard.append(1))
+    await _fail_unawaited()
+    assert heard
+
+
+async def handler_that_passes_it_on_bug():
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(lambda loop, context: loop.default_exception_handler(context))
+    await _fail_unawaited()
+
+
+async def handler_set_too_late_bug():
+    await _fail_unawaited()
+    asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
+
+
+class OwnTask(asyncio.Task):
+    pass
+
+
+async def task_from_a_factory_is_listed_ok():
+    loop = asyncio.get_running_loop()
+    loop.set_task_factory(lambda loop, coro, **options: OwnTask(coro, loop=loop, **options))
+    task = asyncio.create_task(asyncio.sleep(1))
+    for _ in range(2):
+        assert task in asyncio.all_tasks()
+        await asyncio.sleep(0)
+
+
+async def task_of_a_subclass_fails_bug():
+    asyncio.get_running_loop().tasks = [OwnTask(fail())]
+    await asyncio.sleep(1)
+
+
+if hasattr(asyncio, "eager_task_factory"):
+
+    async def eager_task_is_listed_and_freed_ok():
+        async def work():
+            assert asyncio.current_task() in asyncio.all_tasks()
+
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        tasks = weakref.WeakSet([asyncio.create_task(work())])
+        await asyncio.sleep(1)
+        assert not tasks

@@ -226,3 +226,13 @@ def buffer_released_when_dropped_ok():
     views.clear()
     del view
     data.extend(b"x")
+
+
+def weak_value_dies_between_check_and_use_bug():
+    held = [Box()]
+    cache = weakref.WeakValueDictionary(key=held[0])
+
+    def drop():
+        held.clear()
+
+    together(drop, lambda: "key" in cache and cache["key"])

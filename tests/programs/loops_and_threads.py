@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
+import contextvars
 import queue
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 
-from .common import Box, started, together
+from .common import Box, reader_goes_second, started, together
 from .event_loops import add_under, after, slow_add
 
 
@@ -201,3 +203,90 @@ def one_loop_shared_under_lock_ok():
             loop.run_until_complete(asyncio.sleep(0.01))
 
     together(call, call)
+
+
+def _must_wake_the_loop(call):
+    """`call` is not thread-safe, so a loop that is already asleep never hears of it."""
+    loop = asyncio.new_event_loop()
+    future = loop.create_future()
+    thread = started(lambda: loop.run_until_complete(future), daemon=True)
+    call(loop, future)
+    thread.join(5)
+    assert not thread.is_alive()
+
+
+def unsafe_call_soon_bug():
+    _must_wake_the_loop(lambda loop, future: loop.call_soon(future.set_result, 1))
+
+
+def unsafe_call_later_bug():
+    _must_wake_the_loop(lambda loop, future: loop.call_later(1, future.set_result, 1))
+
+
+def unsafe_set_result_bug():
+    _must_wake_the_loop(lambda loop, future: future.set_result(1))
+
+
+def unsafe_cancel_bug():
+    async def wait(future):
+        with contextlib.suppress(asyncio.CancelledError):
+            await future
+
+    loop = asyncio.new_event_loop()
+    future = loop.create_future()
+    thread = started(lambda: loop.run_until_complete(wait(future)), daemon=True)
+    future.cancel()
+    thread.join(5)
+    assert not thread.is_alive()
+
+
+def unsafe_stop_bug():
+    loop = asyncio.new_event_loop()
+    thread = started(loop.run_forever, daemon=True)
+    loop.stop()
+    thread.join(5)
+    assert not thread.is_alive()
+
+
+def safe_call_soon_ok():
+    _must_wake_the_loop(lambda loop, future: loop.call_soon_threadsafe(future.set_result, 1))
+
+
+async def handle_cancelled_by_a_thread_bug():
+    ran = []
+    thread = started(asyncio.get_running_loop().call_soon(ran.append, 1).cancel)
+    await asyncio.sleep(0)
+    thread.join()
+    assert ran
+
+
+def tasks_listed_by_another_thread_bug():
+    loop = asyncio.new_event_loop()
+    started(loop.run_forever, daemon=True)
+    result = asyncio.run_coroutine_threadsafe(asyncio.sleep(1), loop)
+    count = len(asyncio.all_tasks(loop))
+    result.result()
+    assert count == 0
+
+
+VARIABLE = contextvars.ContextVar("variable", default=0)
+
+
+def context_entered_by_two_threads_bug():
+    context = contextvars.copy_context()
+    together(lambda: context.run(VARIABLE.get), lambda: context.run(VARIABLE.get))
+
+
+def context_read_by_another_thread_bug():
+    context = contextvars.copy_context()
+    reader_goes_second(lambda: context.run(VARIABLE.set, 1), lambda: context.get(VARIABLE))
+
+
+def context_for_each_thread_ok():
+    together(*[lambda: contextvars.copy_context().run(VARIABLE.set, 1)] * 2)
+
+
+async def result_of_a_thread_is_freed_ok():
+    reference = weakref.ref(await asyncio.to_thread(Box))
+    await asyncio.sleep(1)
+    assert reference() is None

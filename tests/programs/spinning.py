@@ -1,5 +1,6 @@
 """Loops that wait, loops that work, and loops that never end."""
 
+import asyncio
 import contextlib
 import contextvars
 import queue
@@ -373,3 +374,57 @@ def spinner_is_seen_holding_its_lock_bug():
         lock.release()
 
     together(spin, finish)
+
+
+async def deadline_set_again_in_each_pass_ok():
+    deadline = asyncio.get_running_loop().time() + 60
+    with contextlib.suppress(TimeoutError):
+        while True:
+            async with asyncio.timeout_at(deadline):
+                await asyncio.sleep(1)
+
+
+async def timeout_that_never_expires_bug():
+    while True:
+        async with asyncio.timeout(5):
+            await asyncio.sleep(1)
+
+
+async def _poll_until_done(job):
+    job = asyncio.ensure_future(job)
+    while not job.done():
+        await asyncio.sleep(0)
+
+
+async def _pages(left=200):
+    while left:
+        left -= 1
+        await asyncio.sleep(0)
+    yield
+
+
+async def progress_in_an_async_generator_ok():
+    async def consume():
+        async for _ in _pages():
+            pass
+
+    await _poll_until_done(consume())
+
+
+async def progress_in_a_context_manager_ok():
+    async def use():
+        async with contextlib.asynccontextmanager(_pages)():
+            pass
+
+    await _poll_until_done(use())
+
+
+async def progress_in_the_arguments_of_callbacks_ok():
+    loop = asyncio.get_running_loop()
+    done = loop.create_future()
+
+    def count_down(left):
+        loop.call_soon(count_down, left - 1) if left else done.set_result(None)
+
+    count_down(200)
+    await _poll_until_done(done)

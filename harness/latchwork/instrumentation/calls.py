@@ -36,6 +36,7 @@ from latchwork.memory.kinds import (
     TUPLE,
     VALUE,
     VIEW,
+    Kind,
     class_attribute,
     is_a,
 )
@@ -180,13 +181,26 @@ def _method(
         if name in ("now", "utcnow", "today"):
             return models.METHODS.get((KINDS[owner].native, name))
     elif kind.native is contextvars.Context and name == "run":
-        return lambda context, /, *args, **kwargs: context.run(invoke, site, *args, **kwargs)
+        return partial(_run_in_context, site)
     elif kind.native is _random.Random:
         identity.seed_if_global(me, owner)
     model = models.METHODS.get((kind.native, name))
     if model is None:
         effects.of_method(me, site, kind, owner, name, args)
     return model
+
+
+def _run_in_context(site: Site, context: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Entering and leaving are writes, since only one thread may be inside."""
+    effects.change(current(), site, context)
+
+    def inside() -> Any:
+        try:
+            return invoke(site, *args, **kwargs)
+        finally:
+            effects.change(current(), site, context)
+
+    return context.run(inside)
 
 
 def _is_worth_naming(cls: Any) -> bool:
@@ -205,8 +219,14 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
         return lambda _, /, *args, **kwargs: model(*args, **kwargs)
     if kind.finalised:
         DEATHS_MATTER.set()
-    elif kind.native.__name__ == "ReferenceType" and args and frames.called_by_user():
-        deaths.follow(me, args[0])
+    construct = _constructor(me, site, kind, args)
+    if kind.native.__name__ == "ReferenceType" and args and frames.called_by_user():
+        return partial(deaths.make_reference, construct or type.__call__)
+    return construct
+
+
+def _constructor(me: Strand, site: Site, kind: Kind, args: Arguments) -> Callable[..., Any] | None:
+    cls = kind.cls
     if type(class_attribute(cls, "__new__")) is staticmethod:
         return None  # it may return an old object; a new one is named where it is allocated
     if type(class_attribute(cls, "__init__")) is FunctionType:

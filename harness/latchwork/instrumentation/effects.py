@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from contextvars import Context
 from types import CoroutineType, MappingProxyType
 from typing import Any
 
@@ -29,7 +30,7 @@ from latchwork.instrumentation.reach import (
     Reach,
 )
 from latchwork.memory import deaths
-from latchwork.memory.access import access_item, comes_again, save_contents, touch
+from latchwork.memory.access import access_item, comes_again, save_contents, touch, touch_all
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
@@ -46,7 +47,7 @@ from latchwork.memory.kinds import (
 )
 from latchwork.memory.memos import Memo
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import FOREVER, WHOLE, Site
+from latchwork.scheduler.step import FOREVER, FUTURES, WHOLE, Access, Site
 from latchwork.scheduler.strand import Strand
 
 Arguments = tuple[Any, ...]  # positional arguments, then the values of keyword arguments
@@ -76,7 +77,7 @@ _REACH: dict[str, Reach] = {
 _CHANGE_FIRST_ARGUMENT = (
     _names("_operator", "setitem delitem iadd iand iconcat imul ior isub ixor")
     | _names("_bisect", "insort_left insort_right")
-    | {"_collections._count_elements"}
+    | {"_collections._count_elements", "_weakref._remove_dead_weakref"}
 )
 # These call back only through their arguments.
 _PREDICTABLE_MODULES = {
@@ -86,6 +87,15 @@ _PREDICTABLE_MODULES = {
 _WORLD_MODULES = {"posix", "nt", "io", "_io", "fcntl", "_sqlite3", "_socket", "select"}
 _OPEN_TEXT = {"io.open", "_io.open", "_io.TextIOWrapper"}
 _WORLD_READS = _names("posix", "stat lstat fstat listdir scandir getcwd access readlink")
+# Settings of the whole process that C code keeps, and whether each function may change one.
+_SETTINGS = {
+    **dict.fromkeys(("gc.isenabled", "gc.get_threshold", "_locale.localeconv"), False),
+    **dict.fromkeys(_names("sys", "getrecursionlimit getswitchinterval"), False),
+    **dict.fromkeys(_names("gc", "enable disable set_threshold"), True),
+    **dict.fromkeys(_names("sys", "setrecursionlimit setswitchinterval"), True),
+    **dict.fromkeys(_names("_csv", "field_size_limit register_dialect unregister_dialect"), True),
+    **dict.fromkeys(("_locale.setlocale", "time.tzset"), True),
+}
 _OUTSIDE_FUNCTIONS = _names("posix", "fork system posix_spawn posix_spawnp pipe pipe2") | {
     "_posixsubprocess.fork_exec",
     "select.select",
@@ -144,6 +154,8 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
         )
     elif name == "builtins.__import__":
         look_at_modules(me, site)
+    elif name in _SETTINGS:
+        perform(me, site, LIBRARY, args, world=_SETTINGS[name])
     elif name == "posix.urandom":
         perform(me, site, LIBRARY, ())
     elif name == "builtins.print":
@@ -179,6 +191,8 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
         perform(me, site, NEXT, (owner,))
     elif kind.native.__module__ == "_asyncio":
         _of_future_method(me, site, owner, name)
+    elif kind.native is Context:
+        perform(me, site, SIZE, (owner,))
     elif family is OPAQUE or family is EXTERNAL:
         if kind.native.__module__ in _OUTSIDE_MODULES:
             _note_outside(me, f"{kind.native.__name__}.{name}")
@@ -279,20 +293,23 @@ def change(me: Strand, site: Site, obj: object) -> None:
 
 
 def _of_future_method(me: Strand, site: Site, future: Any, name: str) -> None:
-    if name == "cancel":
-        waited = [future]
-        while (inner := getattr(waited[-1], "_fut_waiter", None)) is not None:
-            waited.append(inner)
-        perform(me, site, TOP, (), waited)
-    elif name in _READ_METHODS:
-        if me.recording:
-            loop = future._loop
-            if me.loop is not loop and hasattr(loop, "look_at_futures") and frames.called_by_user():
-                loop.look_at_futures(me, site, future)
-            else:
-                touch(me, site, me.heap.name(future), WHOLE, False)
-    elif not name.startswith("get_"):
-        change(me, site, future)
+    if name.startswith("get_"):
+        return
+    write, loop = name not in _READ_METHODS, future._loop
+    futures = [future]
+    while name == "cancel" and (inner := getattr(futures[-1], "_fut_waiter", None)) is not None:
+        futures.append(inner)
+    names = list(map(me.heap.name, futures))
+    if me.recording:
+        accesses: list[Access] = [(known, WHOLE, write) for known in names]
+        # Its loop may await or finish it in any callback, with no record.
+        if me.loop is not loop and hasattr(loop, "task_register"):
+            if write or frames.called_by_user():
+                accesses.append((me.heap.name(loop), FUTURES, write))
+        touch_all(me, site, accesses)
+    for known, changed in zip(names, futures, strict=True) if write else ():
+        if known < 0 or me.probe is not None:
+            save_contents(me, changed, known)
 
 
 def meet_key(key: Any) -> None:

@@ -4,6 +4,7 @@ A short cut returns what to call, or None to leave the call to the general path.
 """
 
 import collections
+import contextvars
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
@@ -15,7 +16,7 @@ from latchwork.memory.access import access_item, is_private, touch
 from latchwork.memory.kinds import ATOMS, KINDS, SCALARS
 from latchwork.memory.memos import Memo
 from latchwork.scheduler.step import WHOLE, Site
-from latchwork.scheduler.strand import Strand
+from latchwork.scheduler.strand import Strand, current
 
 Shortcut = Callable[[Strand, Site, Memo, Any, Arguments], Any]
 
@@ -94,6 +95,12 @@ def _on_own_future(me: Strand, site: Site, last: Memo, callee: Any, args: Argume
     return callee if not me.recording and is_private(me, site, callee.__self__, True) else None
 
 
+def _copy_context() -> contextvars.Context:
+    me = current()
+    me.heap.bear(me, context := contextvars.copy_context())
+    return context
+
+
 def _general(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> None:
     return None
 
@@ -107,6 +114,8 @@ def _for_function(callee: Any) -> Shortcut:
         return _on_atoms
     if callee.__name__ in ("get_running_loop", "_get_running_loop") and module == "_asyncio":
         return _on_atoms
+    if callee is contextvars.copy_context:
+        return lambda me, site, last, callee, args: _copy_context
     return {len: _length, isinstance: _type_test, sorted: _making}.get(callee, _general)
 
 

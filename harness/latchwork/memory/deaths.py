@@ -1,17 +1,22 @@
 """The death of an object is a write, for a program that holds a weak reference to it."""
 
 import weakref
+from collections.abc import Callable
+from typing import Any
 
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import KINDS
 from latchwork.scheduler.step import DEATHS, WHOLE, Step
-from latchwork.scheduler.strand import Strand, here
+from latchwork.scheduler.strand import Strand, current, here
 
 
-def follow(me: Strand, obj: object) -> None:
+def make_reference(construct: Callable[..., object], cls: type, /, *args: Any, **kw: Any) -> object:
     DEATHS_MATTER.set()
-    if KINDS[type(obj)].weak and me.heap.names.get(id(obj), 0) > 0:
-        me.heap.mourners.append(weakref.ref(obj, _died))
+    reference, heap = construct(cls, *args, **kw), current().heap
+    # The newest callback runs first: before the program's own can take a step.
+    if args and KINDS[type(args[0])].weak and heap.names.get(id(args[0]), 0) > 0:
+        heap.mourners.append(weakref.ref(args[0], _died))
+    return reference
 
 
 def look(me: Strand) -> None:

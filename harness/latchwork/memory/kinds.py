@@ -105,6 +105,8 @@ def _family(cls: type, native: type) -> Family:
         return ITERATOR
     if (module, name) == ("decimal", "Context"):
         return OBJECT
+    if name == "Context" and module == "_contextvars":
+        return OPAQUE
     if module in _VALUE_MODULES or name == "ReferenceType":
         return VALUE
     if module in _VIEW_MODULES or module == "weakref":

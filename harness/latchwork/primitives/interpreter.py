@@ -113,7 +113,7 @@ def _collect(generation: int = 2) -> int:
     me = current()
     spinning.release_probe(me)
     for loop in me.execution.loops:
-        loop.release_finished_tasks()
+        loop.task_register.release_finished()
     return me.heap.collect(generation)
 
 

@@ -5,40 +5,43 @@ Tasks, futures and the rest of asyncio are the real ones.
 """
 
 import asyncio
-import contextvars
 import math
 import sys
-import weakref
+from contextlib import suppress
 from functools import partial
 from types import FunctionType
 from typing import Any
 
+from latchwork.instrumentation import discovery
 from latchwork.instrumentation.calls import invoke, resolve
-from latchwork.instrumentation.ready import READY
-from latchwork.memory.access import touch, touch_all
+from latchwork.memory.access import touch
+from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
+from latchwork.primitives.handles import Handle, TimerHandle
 from latchwork.primitives.outsiders import leave_the_model
+from latchwork.primitives.task_register import OF_ASYNCIO, TaskRegister
 from latchwork.primitives.timers import Timers
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
 from latchwork.scheduler.clock import SECOND, Timing, nanoseconds
 from latchwork.scheduler.step import (
+    FUTURES,
     LOOK,
     PICK,
     SELECT,
     SET_TIMER,
-    WHOLE,
     WRITE_CLOCK,
     ZERO,
     Gate,
-    Site,
     Step,
 )
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, here
 
 _CALLBACK = SHARING.named_site("event loop callback")
 _RUNS = SHARING.named_site("event loop runs a callback")
+_FROM_OUTSIDE = SHARING.named_site("event loop is used by another thread")
+_LOOKS_FOR_WORK = SHARING.named_site("event loop looks for work")
 _CHANGES_STATE = SHARING.named_site("event loop starts, stops or closes")
 _ASKS_STATE = SHARING.named_site("event loop is asked its state")
 _NEEDS_REAL_IO = (
@@ -48,30 +51,6 @@ _NEEDS_REAL_IO = (
     *("sock_connect", "sock_accept", "subprocess_exec", "subprocess_shell", "getaddrinfo"),
     *("getnameinfo", "connect_accepted_socket", "start_tls"),
 )
-
-
-class Handle(asyncio.Handle):
-    __slots__ = ()
-    _args: Any
-
-    def __init__(self, callback: Any, args: Any, loop: "Loop", context: Any) -> None:
-        self._callback = callback
-        self._args = args
-        self._loop = loop
-        self._context = contextvars.copy_context() if context is None else context
-        self._cancelled = False
-        self._repr = self._source_traceback = None
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        self._callback = self._args = None
-
-
-class TimerHandle(asyncio.TimerHandle):
-    __slots__ = ()
-    _when: float
-    __init__ = Handle.__init__
-    cancel = Handle.cancel
 
 
 class Loop(asyncio.BaseEventLoop):
@@ -92,10 +71,9 @@ class Loop(asyncio.BaseEventLoop):
         self._execution = me.execution
         self.timers = Timers(me.execution)
         self._runner: Strand | None = None
-        self.tasks: dict[asyncio.Task[Any], None] = {}
+        self.task_register = TaskRegister()
+        self._held = self.task_register.held
         self.to_cancel: dict[asyncio.Task[Any], bool] = {}  # whether it has begun
-        self._released: list[weakref.ref[Any]] = []
-        self._offloads: list[Any] = []
         self.tasks_made = 0
         self.callbacks_run = 0
         call_unobserved(super().__init__)
@@ -135,6 +113,8 @@ class Loop(asyncio.BaseEventLoop):
         if me is not None and me.execution.threaded:
             me.execution.step(me, Step(action, gate.write, gate))
             runner = self._runner
+            if not wakes and runner is not me and not _LOOKS_FOR_WORK.hot:
+                me.segment.update([(*gate.write[0], _FROM_OUTSIDE)])  # see `_wait`
         # As in reality, a loop that is already waiting notices only a thread-safe call.
         if wakes or runner is None or runner is me or runner.pending.action != SELECT:
             gate.value = 1
@@ -155,6 +135,10 @@ class Loop(asyncio.BaseEventLoop):
             invoke(_CALLBACK, super().close)
         self.timers.pending.clear()
 
+    def run_until_complete(self, future: Any) -> Any:
+        self.touch_callbacks(write=True)
+        return super().run_until_complete(future)
+
     def run_forever(self) -> None:
         self._touch_state("running", write=True)
         super().run_forever()
@@ -173,14 +157,11 @@ class Loop(asyncio.BaseEventLoop):
             touch(me, _CHANGES_STATE if write else _ASKS_STATE, self._gate.name, field, write)
 
     async def shutdown_default_executor(self, *args: Any, **kwargs: Any) -> None:
-        if self.pool_is_busy():
+        if self.task_register.pool_is_busy():
             await invoke(_CALLBACK, super().shutdown_default_executor, *args, **kwargs)
         elif self._default_executor is not None:  # then no thread is needed to wait for it
             invoke(_CALLBACK, self._default_executor.shutdown)
         self._executor_shutdown_called = True
-
-    def pool_is_busy(self) -> bool:
-        return any(not future.done() or future.cancelled() for future in self._offloads)
 
     # Timers
 
@@ -205,15 +186,17 @@ class Loop(asyncio.BaseEventLoop):
     def call_at(self, when: Any, callback: Any, *args: Any, context: Any = None) -> Any:  # type: ignore[override]
         if when is None:
             raise TypeError("when cannot be None")
+        self.timers.note_fixed(_since_origin(when))
         return self._set_timer(when, callback, args, context)
 
     def _set_timer(self, when: float, callback: Any, args: Any, context: Any) -> Any:
+        if self._execution.threaded and (me := here.strand) is not None and me.loop is not self:
+            self.announce("set a loop's timer", wakes=False)
         self._check_closed()
         handle = TimerHandle(callback, args, self, context)
         handle._when = when
         if when < math.inf:
-            elapsed = when - Origin.monotonic // SECOND
-            self.timers.add(nanoseconds(elapsed) if elapsed > 0 else 0, handle)
+            self.timers.add(_since_origin(when), handle)
         return handle
 
     # One iteration
@@ -235,8 +218,13 @@ class Loop(asyncio.BaseEventLoop):
                 self._reorder(me)
             for _ in range(len(ready)):
                 handle = ready.popleft()
+                if me.recording:
+                    touch(me, _RUNS, self._gate.name, FUTURES, True)
                 if not handle._cancelled:
                     self._run_callback(me, handle)
+                del handle
+            if DEATHS_MATTER:
+                self.task_register.release_stand_ins()
             if self._stopping:
                 self._touch_state("running", write=True)
         finally:
@@ -244,6 +232,8 @@ class Loop(asyncio.BaseEventLoop):
 
     def _wait(self, me: Strand) -> None:
         gate, timers, execution = self._gate, self.timers, me.execution
+        if me.recording:  # a call that is not thread-safe may come just too late for this
+            touch(me, _LOOKS_FOR_WORK, *gate.read[0])
         if self._ready or self._stopping:
             gate.value = 1
         deadline = timers.earliest()
@@ -278,13 +268,13 @@ class Loop(asyncio.BaseEventLoop):
         if self.timers.readings:
             self.timers.readings.clear()
         callback = handle._callback
-        if me.recording:
-            touch(me, _RUNS, self._gate.name, "<futures>", True)
         try:
-            if type(callback) is FunctionType and id(callback.__code__) in READY:
-                handle._context.run(callback, *handle._args)
-            elif (task := tasks.task_of(callback)) is not None:
+            if (task := tasks.task_of(callback)) is not None:
                 self._run_task(me, task, handle)
+            elif type(callback) is FunctionType and callback.__globals__ is OF_ASYNCIO:
+                discovery.prepare(callback)
+                handle._context.run(callback, *(args := handle._args))
+                self.task_register.note_callback(callback, args)
             else:
                 handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
         except (Abort, SystemExit, KeyboardInterrupt):
@@ -292,23 +282,27 @@ class Loop(asyncio.BaseEventLoop):
         except BaseException as error:
             context = {"message": "Exception in callback", "exception": error, "handle": handle}
             invoke(_CALLBACK, self.call_exception_handler, context)
+        del task, callback, handle  # a traceback may keep this frame, and must not keep them
         if me.execution.over:
             raise Abort
         if _RUNS.hot:  # its last step may have finished a task, too
             last = me.execution.steps[me.last_step]
-            last.accesses = (*last.accesses, (self._gate.name, "<futures>", True))
+            last.accesses = (*last.accesses, (self._gate.name, FUTURES, True))
         elif me.recording:
-            touch(me, _RUNS, self._gate.name, "<futures>", True)
+            touch(me, _RUNS, self._gate.name, FUTURES, True)
 
-    def look_at_futures(self, me: Strand, site: Site, future: object) -> None:
-        """Another thread asks a future how it stands, which any callback may change."""
-        own = me.heap.name(future), WHOLE, False
-        touch_all(me, site, (own, (self._gate.name, "<futures>", False)))
+    def touch_callbacks(self, write: bool) -> None:
+        """For a use of its tasks or callbacks from outside them."""
+        me = here.strand
+        if me is not None and me.recording and me.loop is not self:
+            touch(me, _FROM_OUTSIDE, self._gate.name, FUTURES, write)
 
     def _run_task(self, me: Strand, task: Any, handle: Any) -> None:
         strategy = me.execution.strategy
         if strategy.follows_functions and strategy.withholds(me, task, handle):
             return
+        if type(task) is not tasks.Task:
+            self._held[task] = None
         if self.to_cancel and self.to_cancel.get(task):
             self._maybe_cancel(me, task)  # what it awaited is done, but it does not know yet
         me.task = task
@@ -319,14 +313,18 @@ class Loop(asyncio.BaseEventLoop):
         if me.execution.over:
             return
         if task.done():
-            # With a handler of the user's, the task reports its own exception when it dies.
-            if not task._log_traceback or self._exception_handler is not None:
-                self.tasks.pop(task, None)
+            self.task_ended(task)
         elif self.to_cancel and task in self.to_cancel:
             self.to_cancel[task] = True
             self._maybe_cancel(me, task)
         if strategy.follows_functions:
             strategy.task_paused(me, task)
+        del task, handle
+
+    def task_ended(self, task: Any) -> None:
+        # With a handler of the user's, the task reports its own exception when it dies.
+        if not task._log_traceback or self._exception_handler is not None:
+            self._held.pop(task, None)
 
     def _maybe_cancel(self, me: Strand, task: Any) -> None:
         if pick(me, 2, f"{task.get_name()} is cancelled"):
@@ -340,7 +338,12 @@ class Loop(asyncio.BaseEventLoop):
     def default_exception_handler(self, context: dict[str, Any]) -> None:
         me = here.strand
         if me is not None and "exception" in context and _is_escape(context.get("future")):
-            me.execution.fail(me, context["exception"])
+            with suppress(Abort):  # asyncio would log it; the loop raises it again
+                me.execution.fail(me, context["exception"])
+
+    def set_exception_handler(self, handler: Any) -> None:
+        self.task_register.release_finished()  # it is too late for those that have failed
+        super().set_exception_handler(handler)
 
     # Tasks
 
@@ -355,36 +358,29 @@ class Loop(asyncio.BaseEventLoop):
 
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         future = invoke(_CALLBACK, super().run_in_executor, executor, func, *args)
-        self._offloads.append(future)
+        self.task_register.stand_ins.append(future)
         return future
 
     def task_states(self) -> tuple[Any, ...]:
         return tasks.states(self)
 
     def waiting_tasks(self) -> list[Any]:
-        return [tasks.describe(task) for task in self.tasks if not task.done()]
+        return list(map(tasks.describe, self.unfinished_tasks()))
+
+    def unfinished_tasks(self) -> list[Any]:
+        # One of a subclass is first seen when it runs.
+        waiting = filter(None, (tasks.task_of(handle._callback) for handle in self._ready))
+        return [task for task in {**self._held, **dict.fromkeys(waiting)} if not task.done()]
 
     def unobserved_failure(self) -> BaseException | None:
-        released = filter(None, (reference() for reference in self._released))
-        for task in [*self.tasks, *self._offloads, *released]:
-            if task.done() and task._log_traceback and self._exception_handler is None:
-                error = task.exception()
-                if not isinstance(error, SystemExit | KeyboardInterrupt):  # those left the loop
-                    return error
-        return None
-
-    def release_finished_tasks(self) -> None:
-        """One whose exception nobody retrieved then reports it as it dies."""
-        for task in [task for task in self.tasks if task.done()]:
-            del self.tasks[task]
-            self._released.append(weakref.ref(task))
+        return None if self._exception_handler else self.task_register.unobserved_failure()
 
     def dispose(self) -> None:
-        for task in self.tasks:
+        for task in self._held:
             tasks.discard(task)
         self._closed = True
         self.timers.readings.clear()
-        for leftovers in (self.tasks, self._offloads, self.to_cancel, self._ready):
+        for leftovers in (self._held, self.task_register.stand_ins, self.to_cancel, self._ready):
             leftovers.clear()
         self.timers.pending.clear()
 
@@ -393,6 +389,11 @@ class Loop(asyncio.BaseEventLoop):
 
     def remove_signal_handler(self, sig: Any) -> bool:
         return True
+
+
+def _since_origin(when: float) -> int:
+    elapsed = when - Origin.monotonic // SECOND
+    return nanoseconds(elapsed) if elapsed > 0 else 0
 
 
 def _is_escape(future: object) -> bool:

@@ -20,14 +20,14 @@ def run_to_completion(main: Coroutine[Any, Any, Any], loop: Any = None) -> None:
     loop.tasks_made -= not is_program  # tasks keep the numbers that they have under `explore`
     task.add_done_callback(_end_if_raised)
     invoke(_SITE, loop.run_until_complete, task)
-    left = [task for task in loop.tasks if not task.done()]
+    left = loop.unfinished_tasks()
     if left:
         for task in left:
             invoke(_SITE, task.cancel)
         invoke(_SITE, loop.run_until_complete, invoke(_SITE, asyncio.wait, left))
     if loop._asyncgens.data:
         invoke(_SITE, loop.run_until_complete, invoke(_SITE, loop.shutdown_asyncgens))
-    if loop.pool_is_busy():
+    if loop.task_register.pool_is_busy():
         invoke(_SITE, loop.run_until_complete, loop.shutdown_default_executor())
     # Idle workers need not be told to leave, as they would be if the pool were closed.
     loop._default_executor = None

@@ -16,6 +16,7 @@ class Timers:
         self._execution = execution
         self._clock = execution.clock
         self._count = 0
+        self._fixed: dict[int, bool] = {}  # deadlines given outright, and whether more than once
 
     def add(self, deadline: int, handle: object) -> None:
         if self.pending and self.pending[-1][0] >= deadline and not self._execution.over:
@@ -23,6 +24,14 @@ class Timers:
         self._clock.note_timer(deadline)
         self._count += 1
         bisect.insort(self.pending, (deadline, self._count, handle))
+
+    def note_fixed(self, deadline: int) -> None:
+        self._fixed[deadline] = deadline in self._fixed
+
+    def recurring(self) -> list[int]:
+        """The deadlines that a loop waits for by setting and cancelling a timer in each pass."""
+        now = self._clock.peek()
+        return [deadline for deadline, again in self._fixed.items() if again and deadline > now]
 
     def note_reading(self, step: Step, reading: int) -> None:
         self.readings.append((step, reading, self._count))

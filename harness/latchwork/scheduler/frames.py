@@ -1,11 +1,12 @@
 """Finds the frames that users care about."""
 
+import gc
 import os
 import sys
 import traceback
 from collections.abc import Iterator
 from inspect import CO_OPTIMIZED
-from types import FrameType
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -31,6 +32,10 @@ _MODELLED = tuple(
         "_weakref",
     )
 )
+_PREFIXES = {CoroutineType: "cr", GeneratorType: "gi", AsyncGeneratorType: "ag"}
+_WRAPPERS = {
+    *("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper"),
+}
 
 
 def is_engine(filename: str) -> bool:
@@ -90,9 +95,18 @@ def outside_engine(frame: FrameType | None) -> FrameType | None:
 
 def of_task(task: Any) -> Iterator[FrameType]:
     awaited: Any = task.get_coro()
-    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
+    while prefix := _PREFIXES.get(type(awaited := _unwrapped(awaited))):
+        if (frame := getattr(awaited, f"{prefix}_frame")) is None:
+            return
         yield frame
-        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+        awaited = getattr(awaited, "gi_yieldfrom" if prefix == "gi" else f"{prefix}_await")
+
+
+def _unwrapped(awaited: Any) -> Any:
+    """What `async for`, `anext` and `__await__` wait on has no frame of its own."""
+    while type(awaited).__name__ in _WRAPPERS:
+        awaited = gc.get_referents(awaited)[0]
+    return awaited
 
 
 def called_by_user() -> bool:

@@ -210,7 +210,7 @@ def _wait(me: Strand, probe: Probe) -> None:
 def _next_timer(me: Strand, probe: Probe) -> int:
     """How far time may pass while the tasks only spin."""
     execution = me.execution
-    alarm: int = min(me.loop.timers.deadlines(), default=FOREVER)
+    alarm: int = min([FOREVER, *me.loop.timers.deadlines(), *me.loop.timers.recurring()])
     steps = execution.steps[probe.first_step :]
     iterations = sum(step.thread == me.key and step.action == SELECT for step in steps)
     if iterations > 1 and execution.clock.peek() + TICK < alarm < FOREVER:

@@ -7,6 +7,7 @@ from typing import Any
 # names that are the same in every schedule; others have negative ones, which are not.
 Access = tuple[int, Hashable, bool]
 WHOLE = ...
+FUTURES = "<futures>"  # of an event loop, any of which any callback may change
 CLOCK, CLASSES, THREADS, WORLD, CALLS, RETURNS, DEATHS = range(1, 8)
 
 FOREVER = 1 << 200

@@ -16,7 +16,7 @@ def debug(execution: Execution) -> None:
     strands = sorted(execution.live, key=lambda strand: strand.pending.action == "join")
     stopped = [frames.user_frame(execution.frame_of(strand)) for strand in strands]
     for loop in execution.loops:
-        stopped[:0] = [task.get_coro().cr_frame for task in loop.tasks if not task.done()]
+        stopped[:0] = [task.get_coro().cr_frame for task in loop.unfinished_tasks()]
     frame = next((frame for frame in stopped if frame is not None), None)
     if frame is not None:
         debugger = pdb.Pdb()
