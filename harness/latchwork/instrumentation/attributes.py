@@ -12,7 +12,7 @@ from types import (
 )
 from typing import Any
 
-from latchwork.instrumentation import accounting, discovery
+from latchwork.instrumentation import accounting, discovery, exempt
 from latchwork.instrumentation.reach import GETTER, SIZE
 from latchwork.memory import thread_locals, unseen
 from latchwork.memory.access import (
@@ -23,6 +23,7 @@ from latchwork.memory.access import (
     touch_all,
     write_attribute,
 )
+from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.memory.kinds import (
     CLASS,
     DICT,
@@ -155,6 +156,8 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> 
                 discovery.prepare_member(value)
             if kind.family is CLASS and is_special(name):
                 discovery.special_method_changes(me, obj)
+        elif cls in exempt.PRIMITIVES:  # from outside, so it may now hold anything
+            UNSHARED_PRIMITIVES.pop(id(obj), None)
         elif kind.met:
             SHARING.mark_plain(field, cls, field.plain_types)
     write_attribute(me, site, obj, name)

@@ -19,7 +19,7 @@ from types import (
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects, models
-from latchwork.instrumentation.accounting import perform
+from latchwork.instrumentation.accounting import PLAIN_CONTAINERS, perform
 from latchwork.instrumentation.effects import Arguments
 from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
@@ -112,6 +112,8 @@ def resolve_class(me: Strand, site: Site, cls: type, args: Arguments) -> Any:
     """As `resolve`, for a class with no metaclass."""
     if cls in ATOMS and ATOMS.issuperset(map(type, args)):
         return cls
+    if not args and cls in PLAIN_CONTAINERS:
+        return MethodType(_make_empty, cls)
     kind = KINDS[cls]
     if kind.is_plain:
         me.constructing = cls
@@ -247,6 +249,12 @@ def _instantiate(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     obj = type.__call__(cls, *args, **kwargs)
     identity.bear_instance(current(), obj)
     return obj
+
+
+def _make_empty(cls: type) -> Any:
+    me = current()
+    me.heap.bear(me, container := cls())
+    return container
 
 
 def making(callee: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import dis
 import sys
+from collections.abc import Container, Iterable
 
 from latchwork.instrumentation.bytecode import Instruction, loads_method
 
@@ -53,13 +54,26 @@ def _effect(name: str, arg: int, jump: bool) -> int:
     return dis.stack_effect(code, arg if takes_arg else None, jump=jump)
 
 
-def _successors(instructions: list[Instruction], index: int) -> list[int]:
+def _successors(instructions: list[Instruction], index: int, raising: bool = True) -> list[int]:
     instruction = instructions[index]
     found = [] if instruction.name in _NO_FALL_THROUGH else [index + 1]
     if instruction.target is not None:
         found.append(instruction.target.index)
-    if instruction.handler is not None:
+    if raising and instruction.handler is not None:
         found.append(instruction.handler.target.index)
+    return found
+
+
+def reached(
+    instructions: list[Instruction], starts: Iterable[int], stopping_at: Container[int]
+) -> set[int]:
+    """What can follow `starts` if nothing is raised."""
+    found, pending = set(), list(starts)
+    while pending:
+        if (index := pending.pop()) not in found:
+            found.add(index)
+            if index not in stopping_at:
+                pending += _successors(instructions, index, raising=False)
     return found
 
 

@@ -100,11 +100,13 @@ def _prepare_class(kind: Kind) -> None:
     bases = kind.cls.__mro__ if _changing and kind.cls is not kind.native else ()
     _met[kind] = [base for base in bases if KINDS[base].name in _changing]
     kind.met, kind.delegates = not _met[kind], []
+    if is_primitive := kind.name in exempt.PRIMITIVE_NAMES:
+        exempt.PRIMITIVES.add(kind.cls)
     for members in kind.mutable_members if kind.cls is not kind.native else ():
         for name, member in list(members.items()):
             if kind.family is CLASS and name in LOOK_UP_CLASSES and type(member) is FunctionType:
                 member.__code__ = mark_ready(original_of(member.__code__))
-            elif _runs_implicitly(name) and callable_member(member):
+            elif (is_primitive or _runs_implicitly(name)) and callable_member(member):
                 prepare_member(member)
                 if is_bound_in_c(member) and not is_a(member.__self__, type):
                     kind.delegates.append(member)

@@ -2,7 +2,7 @@
 
 import dis
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from types import CodeType
 from typing import Any
 
@@ -87,24 +87,27 @@ class Emitter:
 
     def if_set(self, flag: Flag, body: Callable[[], None]) -> None:
         skip = Label()
-        self.unless_set(flag, skip)
+        self.jump_if(False, flag, skip)
         body()
         self.output.append(skip)
 
-    def unless_set(self, flag: Flag, target: Label) -> None:
+    def jump_if(self, is_set: bool, flag: Sized, target: Label) -> None:
         self.load(flag)
         if "TO_BOOL" in dis.opmap:
             self.emit("TO_BOOL")
-        self.emit(f"POP_JUMP{FORWARD}_IF_FALSE", target=target)
+        self.emit(f"POP_JUMP{FORWARD}_IF_{'TRUE' if is_set else 'FALSE'}", target=target)
 
     def test_type(self, slot: int, types: frozenset[Any]) -> None:
         """Push whether the exact type of a stack slot is among `types`."""
+        self.test(type, lambda: self.emit("COPY", slot + 2), types)
+
+    def test(self, function: object, load_argument: Callable[[], None], among: object) -> None:
         if not NULL_ON_TOP:
             self.emit("PUSH_NULL")
-        self.load(type)
+        self.load(function)
         if NULL_ON_TOP:
             self.emit("PUSH_NULL")
-        self.emit("COPY", slot + 2)
+        load_argument()
         self.invoke(1)
-        self.load(types)
+        self.load(among)
         self.emit("CONTAINS_OP", 0)

@@ -48,6 +48,12 @@ _REACHED_UNSEEN = (
     "copyreg:_slotnames",
     "encodings:search_function",
 )
+# asyncio's classes whose methods can do without hooks: see `plain_copy.py`.
+PRIMITIVE_NAMES = {
+    *(f"asyncio.locks.{name}" for name in ("Lock", "Event", "Semaphore", "BoundedSemaphore")),
+    *(f"asyncio.queues.{name}" for name in ("Queue", "LifoQueue", "PriorityQueue")),
+}
+PRIMITIVES: set[type] = set()  # those of them that have been met
 
 
 def runs_as_it_is(module: str, qualified_name: str) -> bool:

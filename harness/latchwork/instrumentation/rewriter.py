@@ -9,9 +9,9 @@ import inspect
 import os
 import zlib
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, CoroutineType
 
-from latchwork.instrumentation import accounting, control_flow
+from latchwork.instrumentation import accounting, control_flow, exempt, plain_copy
 from latchwork.instrumentation.bytecode import (
     Instruction,
     Label,
@@ -55,9 +55,8 @@ _FORMATS = {
 }
 _CALL_SPECIAL_METHODS = {"GET_AITER", "BEFORE_ASYNC_WITH"}
 _BUILDERS = {"BUILD_LIST", "BUILD_SET", "BUILD_MAP", "BUILD_CONST_KEY_MAP"}
-# A loop in these comes round only if another task wakes it, so that task is the one that spins.
-_WAIT_ON_FUTURES = tuple(os.path.join("asyncio", name) for name in ("locks.py", "queues.py"))
 _SUSPENDS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_COROUTINE = frozenset({CoroutineType})
 _CALLS = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
 
 
@@ -77,6 +76,7 @@ class _Rewriter(Emitter):
             code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
         )
         self.is_users = not frames.is_stdlib(code.co_filename)
+        self.is_of_primitives = plain_copy.is_of_primitives(code)
         # Sites keep their keys when other code is edited or the project moves.
         identity = os.path.basename(code.co_filename), code.co_qualname, code.co_names
         self.key = zlib.crc32(code.co_code, zlib.crc32(ascii((identity, self.variables)).encode()))
@@ -84,10 +84,13 @@ class _Rewriter(Emitter):
     def run(self) -> CodeType:
         loop_heads = {head for head, _ in self.loops}
         exits = control_flow.ways_out(self.instructions, set(filter(self.can_spin, loop_heads)))
+        copy = plain_copy.PlainCopy(self) if plain_copy.applies(self.code) else None
         for index, instruction in enumerate(self.instructions):
             self.index, self.position = index, instruction.position
             if self.index in self.labels:
                 self.output.append(self.labels[self.index])
+            if copy:
+                copy.before()
             reachable = self.index in self.shapes
             if reachable and index in loop_heads:
                 self.loop_head(instruction)
@@ -101,6 +104,11 @@ class _Rewriter(Emitter):
                 self.output.append(self.done)
             if reachable:
                 self.after(instruction)
+                if copy:
+                    copy.after(instruction)
+        for instruction in copy.write() if copy else ():
+            if instruction.name.startswith("RETURN_"):
+                self.edge("after")
         return encode(self.code, self.output, [*self.constants, MARK], self.extra_stack)
 
     def before(self, instruction: Instruction) -> None:
@@ -112,7 +120,8 @@ class _Rewriter(Emitter):
         elif name == "LOAD_SUPER_ATTR":
             self.hook(variables.get_attribute(self.site(), self.code.co_names[arg >> 2]), 1)
         elif name == "STORE_ATTR":
-            self.hook(variables.set_attribute(self.site(), self.code.co_names[arg]), 1, 2)
+            own = exempt.PRIMITIVES if self.is_of_primitives else None
+            self.hook(variables.set_attribute(self.site(), self.code.co_names[arg], own), 1, 2)
         elif name == "DELETE_ATTR":
             self.hook(variables.delete_attribute(self.site(), self.code.co_names[arg]), 1)
         elif name == "IMPORT_NAME":
@@ -159,7 +168,10 @@ class _Rewriter(Emitter):
             elif name == "RETURN_VALUE" and not self.code.co_flags & _SUSPENDS:
                 self.if_set(accounting.RESULTS_MATTER, lambda: self.hook(flow.returning, 1))
         elif name == "GET_AWAITABLE":
+            self.test_type(1, _COROUTINE)
+            self.emit(f"POP_JUMP{FORWARD}_IF_TRUE", target=(known := Label()))
             self.hook(operators.meet_operand, 1)
+            self.output.append(known)
             self.if_set(edges.AWAITS_MATTER, lambda: self.hook(edges.watch_await, 1, replacing=1))
         elif name in _CALL_SPECIAL_METHODS:
             self.hook(operators.meet_operand, 1)
@@ -219,7 +231,8 @@ class _Rewriter(Emitter):
         cells = [i.arg for i in self.instructions[: self.index] if i.name == "MAKE_CELL"]
         if self.code.co_name == "__init__" and self.code.co_argcount:
             load = "LOAD_DEREF" if 0 in cells else "LOAD_FAST"
-            self.hook(lives.initialising, load=lambda: self.emit(load, 0))
+            hook = lives.initialising_primitive if self.is_of_primitives else lives.initialising
+            self.hook(hook, load=lambda: self.emit(load, 0))
         for cell in cells:
             self.hook(lives.born, load=lambda: self.load_cell(cell))  # noqa: B023
         self.edge("before")
@@ -268,7 +281,7 @@ class _Rewriter(Emitter):
         needed, skip = Label(), Label()
         self.test_type(_ITERATOR_SLOTS, spinning.COUNTED)
         self.emit(f"POP_JUMP{FORWARD}_IF_FALSE", target=needed)
-        self.unless_set(spinning.PROBING, skip)
+        self.jump_if(False, spinning.PROBING, skip)
         self.output.append(needed)
         self.hook(hook, _ITERATOR_SLOTS)
         self.output.append(skip)
@@ -284,7 +297,8 @@ class _Rewriter(Emitter):
             or (
                 self.is_generator and any(i.name == "YIELD_VALUE" for i in self.instructions[head:])
             )
-            or (not self.is_users and self.code.co_filename.endswith(_WAIT_ON_FUTURES))
+            # These come round only if another task wakes them, so that is the one that spins.
+            or self.is_of_primitives
         )
 
     def site(self, variant: int = 0) -> Site:

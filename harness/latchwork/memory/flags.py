@@ -1,5 +1,8 @@
 """Switches that are cheap enough for rewritten code to test at every turn."""
 
+import weakref
+from functools import partial
+
 
 class Flag(list[bool]):
     """Set while it is not empty. Code constants must hash, so it has identity."""
@@ -13,3 +16,17 @@ class Flag(list[bool]):
 
 # Set once the program can tell when an object dies, by a finaliser or a weak reference.
 DEATHS_MATTER = Flag()
+
+
+class Register(dict[int, object]):
+    """Weak references by address."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+    def add(self, obj: object) -> None:
+        self[id(obj)] = weakref.ref(obj, partial(self.pop, id(obj)))
+
+
+# asyncio's locks and queues that this execution made, while it has one thread: see `plain_copy.py`.
+UNSHARED_PRIMITIVES = Register()

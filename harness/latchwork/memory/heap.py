@@ -11,6 +11,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from latchwork.memory import memos
+from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.memory.journal import Journal
 from latchwork.memory.kinds import ATOMS, ITERATOR, KINDS
 from latchwork.scheduler.step import WORLD, Gate, Site
@@ -51,14 +52,14 @@ class Heap:
         self._has_named_iterators = False
         self._unname = self.names.pop
 
-    def bear(self, me: Strand, obj: object) -> int:
+    def bear(self, me: Strand, obj: object, is_newest: bool = False) -> int:
         """Name an object that `me` has just made. Such objects are never undone."""
         address = id(obj)
         if address in self.names:
             return self.names[address]
         name = me.last_name = me.last_name + 1
         reference = self._enter(obj, address, name)
-        if reference is not None and me.last_aged < name:
+        if is_newest and reference is not None and me.last_aged < name:
             memos.NEWEST.watch(reference)
         return name
 
@@ -192,6 +193,7 @@ class Heap:
 
     def close(self) -> None:
         memos.forget()
+        UNSHARED_PRIMITIVES.clear()
         self._watched.clear()
         self.mourners.clear()
         self._held.clear()

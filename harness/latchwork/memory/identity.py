@@ -28,7 +28,7 @@ def bear_instance(me: Strand, obj: object) -> None:
     if kind.hashes_by_address and me.heap.undoable and kind.native is not kind.cls:
         if "__hash__" not in kind.members[0]:
             call_unobserved(_rehash, kind.cls)
-    me.heap.bear(me, obj)
+    me.heap.bear(me, obj, kind.has_attributes)
 
 
 def _rehash(cls: type) -> None:

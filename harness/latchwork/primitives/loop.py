@@ -12,15 +12,15 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from latchwork.instrumentation import discovery
 from latchwork.instrumentation.calls import invoke, resolve
+from latchwork.instrumentation.ready import READY
 from latchwork.memory.access import touch
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
 from latchwork.primitives.handles import Handle, TimerHandle
 from latchwork.primitives.outsiders import leave_the_model
-from latchwork.primitives.task_register import OF_ASYNCIO, TaskRegister
+from latchwork.primitives.task_register import TaskRegister
 from latchwork.primitives.timers import Timers
 from latchwork.primitives.timing import Origin, read_clock
 from latchwork.scheduler import spinning
@@ -82,8 +82,9 @@ class Loop(asyncio.BaseEventLoop):
     def __del__(self) -> None:
         """There is no socket to warn about."""
 
-    def get_debug(self) -> bool:
-        return self._debug
+    def set_debug(self, enabled: bool) -> None:
+        self._debug = enabled
+        self.get_debug = bool(enabled).__bool__  # type: ignore[method-assign]  # every future asks
 
     def _check_closed(self) -> None:
         if self._closed:
@@ -267,22 +268,22 @@ class Loop(asyncio.BaseEventLoop):
         self.callbacks_run += 1
         if self.timers.readings:
             self.timers.readings.clear()
-        callback = handle._callback
+        callback, args, task = handle._callback, handle._args, None
         try:
-            if (task := tasks.task_of(callback)) is not None:
+            if type(callback) is FunctionType and id(callback.__code__) in READY:
+                handle._context.run(callback, *args)
+            elif (task := tasks.task_of(callback)) is not None:
                 self._run_task(me, task, handle)
-            elif type(callback) is FunctionType and callback.__globals__ is OF_ASYNCIO:
-                discovery.prepare(callback)
-                handle._context.run(callback, *(args := handle._args))
-                self.task_register.note_callback(callback, args)
             else:
-                handle._context.run(resolve(me, _CALLBACK, callback, handle._args), *handle._args)
+                handle._context.run(resolve(me, _CALLBACK, callback, args), *args)
         except (Abort, SystemExit, KeyboardInterrupt):
             raise
         except BaseException as error:
             context = {"message": "Exception in callback", "exception": error, "handle": handle}
             invoke(_CALLBACK, self.call_exception_handler, context)
-        del task, callback, handle  # a traceback may keep this frame, and must not keep them
+        if self.task_register.may_have_failures:
+            self.task_register.note_callback(callback, args)
+        del task, callback, args, handle  # a traceback may keep this frame, and must not keep them
         if me.execution.over:
             raise Abort
         if _RUNS.hot:  # its last step may have finished a task, too
@@ -325,6 +326,8 @@ class Loop(asyncio.BaseEventLoop):
         # With a handler of the user's, the task reports its own exception when it dies.
         if not task._log_traceback or self._exception_handler is not None:
             self._held.pop(task, None)
+        else:
+            self.task_register.may_have_failures = True
 
     def _maybe_cancel(self, me: Strand, task: Any) -> None:
         if pick(me, 2, f"{task.get_name()} is cancelled"):
@@ -359,6 +362,7 @@ class Loop(asyncio.BaseEventLoop):
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         future = invoke(_CALLBACK, super().run_in_executor, executor, func, *args)
         self.task_register.stand_ins.append(future)
+        self.task_register.may_have_failures = True
         return future
 
     def task_states(self) -> tuple[Any, ...]:

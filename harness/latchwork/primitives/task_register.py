@@ -2,9 +2,8 @@
 
 import asyncio
 import weakref
+from types import FunctionType
 from typing import Any
-
-OF_ASYNCIO = vars(asyncio.tasks)
 
 
 class TaskRegister:
@@ -12,12 +11,16 @@ class TaskRegister:
         self.held: dict[Any, None] = {}  # unfinished, or with an exception still to be retrieved
         # Futures that stand for other work: in a pool, or under `gather` or `shield`.
         self.stand_ins: list[Any] = []
+        self.may_have_failures = False
         self._released: list[weakref.ref[Any]] = []
 
     def note_callback(self, callback: Any, args: Any) -> None:
-        """One of asyncio's own has run, and may have moved an exception to an outer future."""
+        """It has just run, and may have moved an exception to an outer future."""
+        if type(callback) is not FunctionType or callback.__globals__ is not vars(asyncio.tasks):
+            return
         names = callback.__code__.co_freevars
-        if "outer" in names and (outer := callback.__closure__[names.index("outer")].cell_contents):
+        if "outer" in names and callback.__closure__:
+            outer = callback.__closure__[names.index("outer")].cell_contents
             if outer._log_traceback and isinstance(outer._exception, Exception):
                 inner = args[0]
                 if isinstance(inner, asyncio.Task) or inner in self.stand_ins:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from latchwork.errors import Violation
 from latchwork.memory import memos, thread_locals
+from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
@@ -117,6 +118,7 @@ class Execution:
         if parent is not None and not self.threaded:
             self.threaded, parent.recording = True, self.strategy.needs_accesses
             parent.age_objects()
+            UNSHARED_PRIMITIVES.clear()
         run: Callable[..., None] = context.run
         strand = Strand(self, parent, name, partial(run, self._carry, body))
         self.strands.append(strand)

@@ -2,10 +2,9 @@
 
 import sys
 
-from latchwork.instrumentation import (
-    calls,
-)
+from latchwork.instrumentation import calls, exempt
 from latchwork.memory import identity
+from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.scheduler import spinning
 from latchwork.scheduler.strand import here
 
@@ -39,6 +38,14 @@ def initialising(obj: object) -> None:
     elif id(obj) not in me.names and calls.is_new_from_c(obj):
         identity.bear_instance(me, obj)
         me.age_objects()  # it only looks new
+
+
+def initialising_primitive(obj: object) -> None:
+    initialising(obj)
+    me = here.strand
+    if me is not None and not me.execution.threaded and type(obj) in exempt.PRIMITIVES:
+        if me.names.get(id(obj), 0) > 0:
+            UNSHARED_PRIMITIVES.add(obj)
 
 
 def sweep(in_loop: bool) -> None:

@@ -1,6 +1,5 @@
 """Hooks before subscripts and operators."""
 
-from types import CoroutineType
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects
@@ -24,7 +23,7 @@ from latchwork.memory.access import (
     is_private,
     touch,
 )
-from latchwork.memory.kinds import ATOMS, CLASS, CONTAINERS, DICT, LIST, SCALARS, TUPLE, is_a
+from latchwork.memory.kinds import ATOMS, CLASS, CONTAINERS, DICT, KINDS, LIST, SCALARS, TUPLE, is_a
 from latchwork.memory.memos import Memo
 from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import here
@@ -184,5 +183,5 @@ def match_class(site: Site) -> Hook:
 
 
 def meet_operand(operand: Any) -> None:
-    if type(operand) is not CoroutineType and here.strand is not None:
+    if here.strand is not None and not KINDS[type(operand)].met:
         discovery.meet(type(operand))

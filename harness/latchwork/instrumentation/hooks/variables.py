@@ -42,8 +42,9 @@ def _read_attribute(site: Site, name: str, field: Field, last: Memo, obj: object
             me.heap.remember(last, obj)
 
 
-def set_attribute(site: Site, name: str) -> Hook:
-    plain, last = SHARING.field(f"{name} =").plain_types, Memo()
+def set_attribute(site: Site, name: str, known_plain: set[type] | None) -> Hook:
+    plain = SHARING.field(f"{name} =").plain_types if known_plain is None else known_plain
+    last = Memo()
 
     def hook(obj: object, value: object) -> None:
         if obj is NEWEST.watched() and type(obj) in plain and not site.hot:
