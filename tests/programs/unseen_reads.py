@@ -62,3 +62,13 @@ def defaults_replaced_while_threads_run_sampled():
         return unit
 
     together(lambda: setattr(size, "__defaults__", (2,)), size)
+
+
+OLD_MOCK = mock.MagicMock()
+
+
+def magic_mock_older_than_the_search_ok():
+    box = Box()
+    together(box.add_locked, box.add_locked)
+    with OLD_MOCK():
+        OLD_MOCK.assert_called_once_with()

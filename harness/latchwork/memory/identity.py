@@ -6,7 +6,7 @@ import weakref
 from typing import Any
 
 from latchwork.memory.heap import Heap
-from latchwork.memory.kinds import KINDS
+from latchwork.memory.kinds import KINDS, class_attribute
 from latchwork.scheduler.strand import Strand, call_unobserved
 
 _heaps: list[Heap] = []  # the current execution's, if any
@@ -32,7 +32,8 @@ def bear_instance(me: Strand, obj: object) -> None:
 
 
 def _rehash(cls: type) -> None:
-    if cls.__hash__ in (object.__hash__, hash_by_birth):  # type: ignore[comparison-overlap]
+    hasher = class_attribute(cls, "__hash__")
+    if hasher is object.__hash__ or hasher is hash_by_birth:
         type.__setattr__(cls, "__hash__", hash_by_birth)
         _rehashed[:] = [*(known for known in _rehashed if known()), weakref.ref(cls)]
 

@@ -132,9 +132,10 @@ class Kind:
         self.name = f"{cls.__module__}.{cls.__qualname__}"
         self.native_name = f"{self.native.__module__}.{self.native.__name__}"
         self.has_attributes = bool(cls.__dictoffset__) or cls is not self.native
-        hasher: Any = cls.__hash__
-        self.hashes_by_address = (
-            getattr(hasher, "__name__", "") == "hash_by_birth" or hasher is object.__hash__
+        # Asking the class would run a descriptor, and a mock's makes another mock.
+        hasher = next(members["__hash__"] for members in self.members if "__hash__" in members)
+        self.hashes_by_address = hasher is object.__hash__ or (
+            type(hasher) is types.FunctionType and hasher.__name__ == "hash_by_birth"
         )
         self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
         self.gives_items = cls is not self.native and any(
