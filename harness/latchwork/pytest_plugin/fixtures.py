@@ -5,11 +5,12 @@ machinery stays out: it cannot be undone, and costs more than a schedule does.
 """
 
 import inspect
-from collections.abc import Callable, Generator
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import MethodType, SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
+from unittest import SkipTest
 
 import pytest
 
@@ -21,13 +22,21 @@ if TYPE_CHECKING:
     from .loop import SharedLoop
 
 Finalizers = list[Callable[[], object]]
+_SUBTESTS = "_pytest.", "pytest_subtests"
 
 
 class Fixtures:
-    def __init__(self, definitions: Definitions, instance: object) -> None:
+    def __init__(
+        self,
+        definitions: Definitions,
+        instance: object,
+        end_by: Callable[[BaseException], NoReturn],
+    ) -> None:
+        self._end_by = end_by
         self.definitions = definitions
         self.instance = instance
         self.finalizers: Finalizers = []
+        self.has_request = False  # through which a teardown can reach the test's reports
         self._values: dict[tuple[str, int], Any] = {}
         self._loop: SharedLoop | None = None
 
@@ -42,6 +51,7 @@ class Fixtures:
     def value(self, name: str, asking: tuple[str, ...] = ()) -> Any:
         """`asking` has the fixtures that led here. One that asks for its own name overrides it."""
         if name == "request":
+            self.has_request = True
             return Request(self, asking)
         key = name, asking.count(name)
         if key not in self._values:
@@ -53,8 +63,8 @@ class Fixtures:
         return self._values[key]
 
     def _set_up(self, definition: Definition, asking: tuple[str, ...]) -> Any:
-        if is_built_in(definition, "subtests"):  # it would swallow the failure
-            return SimpleNamespace(test=lambda *args, **kwargs: nullcontext())
+        if definition.argname == "subtests" and definition.func.__module__.startswith(_SUBTESTS):
+            return SimpleNamespace(test=self._subtest)  # the real one would swallow the failure
         arguments = {name: self.value(name, asking) for name in definition.argnames}
         function = definition.func
         if isinstance(function, MethodType) and isinstance(self.instance, type(function.__self__)):
@@ -70,6 +80,19 @@ class Fixtures:
             self.finalizers.append(partial(_finish, made))
             return value
         raise ValueError(f"{definition.argname} did not yield a value")
+
+    @contextmanager
+    def _subtest(self, msg: str | None = None, **parameters: object) -> Iterator[None]:
+        __tracebackhide__ = True
+        try:
+            yield
+        except (pytest.skip.Exception, pytest.xfail.Exception, SkipTest):
+            pass  # the subtests after it must still run
+        except (Exception, pytest.fail.Exception) as error:
+            self._end_by(error)
+
+    def made(self) -> dict[str, Any]:
+        return {name: value for (name, depth), value in self._values.items() if not depth}
 
     def tear_down(self) -> None:
         """Every finalizer runs, whatever the others raise."""

@@ -9,12 +9,14 @@ from types import TracebackType
 from typing import Any, NoReturn
 
 import pytest
+from _pytest.logging import caplog_handler_key, caplog_records_key
 
 from latchwork import outcomes
 from latchwork.scheduler.strand import Abort, Strand, call_unobserved, current, unobserved
 
 from .definitions import Definitions
 from .fixtures import Fixtures
+from .hooks import ReportHooks
 
 
 class Program:
@@ -35,12 +37,15 @@ class Program:
         self._is_unittest = isinstance(item.instance, unittest.TestCase)
         self._properties = len(item.user_properties)
         self._fixtures: Fixtures | None = None
+        self._has_caplog = "caplog" in self._names and caplog_handler_key in item.stash
+        self._hooks = ReportHooks(item)
         self.has_ended = False  # in some schedule
         self.discarded_by: BaseException | None = None
         self.on_start: list[Callable[[], object]] = []
 
         fresh = any(map(definitions.fresh, self._names))
-        self.stands_alone = not (fresh or args or drawn or definitions.arguments)
+        is_given = args or drawn or definitions.arguments
+        self.stands_alone = not (fresh or is_given or self._hooks.judges)
         """Whether a script could call the test just as this does."""
 
         def run() -> None:
@@ -64,19 +69,47 @@ class Program:
         instance = None
         if self._instance is not None:
             instance = self._class(*[self._definitions.item.name] * self._is_unittest)
-        fixtures = Fixtures(self._definitions, instance)
+        fixtures = Fixtures(self._definitions, instance, self._end_by)
         self._begin(fixtures)
+        is_reported = False
         try:
+            self._enter_phase("setup")
             if self._is_async and not self._is_unittest:
                 fixtures.loop()  # so that plain fixtures find it too
             for name in self._names:
                 fixtures.value(name)
+            self._enter_phase("call")
             self._call(fixtures)
+            is_reported = True
+            if complaint := self._hooks.tell(fixtures, None):
+                pytest.fail(complaint)
+            self._enter_phase("teardown")
         except BaseException as error:
-            self._end_by(error)
+            try:
+                self._end_by(error)
+            finally:
+                if not is_reported:
+                    self._hooks.tell(fixtures, self._cause(error))
         finally:
             fixtures.tear_down()
         self._note_end()
+
+    def _cause(self, error: BaseException) -> BaseException | None:
+        """What ended the call. A schedule that the search only cut short has not failed."""
+        me: Strand | None = current()
+        if me is None or not isinstance(error, Abort):
+            return error
+        if (fault := me.execution.fault) is None:
+            return None
+        return fault.exception or pytest.fail.Exception(fault.kind)
+
+    def _enter_phase(self, phase: str) -> None:
+        """A teardown asks `caplog` for the records of each phase."""
+        if self._has_caplog:
+            stash = self._definitions.item.stash
+            handler = stash[caplog_handler_key]
+            handler.reset()
+            stash[caplog_records_key][phase] = handler.records
 
     def _call(self, fixtures: Fixtures) -> None:
         __tracebackhide__ = True
@@ -173,8 +206,17 @@ class _UnittestResult:
 
     addFailure = addError
 
+    @property
+    def failfast(self) -> bool:
+        return bool(self._errors)
+
+    def addSubTest(self, case: object, subtest: object, info: Any) -> None:
+        if info and not isinstance(info[1], pytest.skip.Exception | pytest.xfail.Exception):
+            self._add(info[1])
+
     def addSkip(self, case: object, reason: str) -> None:
-        self._add(pytest.skip.Exception(reason, _use_item_location=True))
+        if type(case).__name__ != "_SubTest":  # the subtests after it must still run
+            self._add(pytest.skip.Exception(reason, _use_item_location=True))
 
     def addExpectedFailure(self, case: object, info: object) -> None:
         self._add(pytest.xfail.Exception(""))

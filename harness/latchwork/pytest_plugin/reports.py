@@ -8,6 +8,7 @@ import pytest
 
 from latchwork.result import Result
 
+from .hooks import late_checks
 from .search import Search, argument_for
 
 SEARCH = pytest.StashKey[Search]()
@@ -24,6 +25,9 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
     if (result := search.result()) is not None:
         text = str(result).partition("\n")[0]
         report.latchwork = {"verdict": result.verdict, "text": f"{name}: {text}"}
+        if search.found_nothing:
+            report.latchwork["if failed"] = f"{name}: failed after the search, by a hook"
+            report.latchwork["late checks"] = late_checks(search.item)
         if item.config.getoption("latchwork_out") is not None:
             from .evidence import case_fields
 
@@ -37,6 +41,14 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
         else:
             report.sections.append(("latchwork", _beside_traceback(result)))
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    """Only now has every hook had its say. A test that one of them failed is not proved."""
+    text = getattr(report, "latchwork", {}).pop("if failed", None)
+    if text and report.failed and not str(report.longrepr).startswith("[XPASS(strict)]"):
+        vars(report)["latchwork"] = {"verdict": "failed", "text": text}
 
 
 def _beside_traceback(result: Result) -> str:

@@ -18,18 +18,20 @@ from latchwork.explorer import explore, replay
 from latchwork.result import Failure, Result
 from latchwork.scheduler import frames
 
+from .hooks import late_checks
 from .options import Options
 from .program import Program
 
 
 class Search:
-    def __init__(self, item: pytest.Item, options: Options, has_examples: bool) -> None:
+    def __init__(self, item: pytest.Function, options: Options, has_examples: bool) -> None:
         self.item = item
         self.options = options
         self.token: str | None = item.config.getoption("latchwork_replay")
         self.passed: list[Result] = []
         self.failed: dict[object, Result] = {}  # the latest for each place at which the test fails
         self.not_explored = ""  # why the test ran as usual instead
+        self.found_nothing = False  # so a failure in the report is the work of a hook
         self.misfit = ""  # why the token could not be replayed
         self.debug: Callable[[], object] | None = None  # stops in pdb at the failure
         self._has_examples = has_examples
@@ -72,6 +74,9 @@ class Search:
         elif result.failure is not None:
             self._fail(program, result, result.failure)
         elif program.has_ended:
+            # A marked test may count on virtual time, but any other is meant to run as usual.
+            if late_checks(self.item) and not self.item.get_closest_marker("latchwork"):
+                program.run_as_usual()  # so that they see its writes
             self.passed.append(result)
         elif program.discarded_by is not None:
             raise _without_machinery(program.discarded_by)

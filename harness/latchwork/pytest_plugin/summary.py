@@ -22,3 +22,9 @@ def summarise(terminal: "pytest.TerminalReporter", tests: Sequence[dict[str, Any
             continue
         for text in sorted(test["text"] for test in tests if test["verdict"] == verdict):
             terminal.line(printable(text), **{colour: True})
+    if late := sorted({name for test in tests for name in test.get("late checks", ())}):
+        terminal.line(
+            f"Not covered: the checks at the end of {', '.join(late)}. They see no explored "
+            "schedule, so move them to a function-scoped fixture.",
+            yellow=True,
+        )

@@ -6,10 +6,11 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pytest
 
-from latchwork.scheduler.strand import unobserved
+from latchwork.scheduler.strand import current, unobserved
 
 from . import reports
 from .definitions import Definitions
@@ -98,6 +99,7 @@ class _Takeover:
         search.forget_failure()
         if search.options.require_proof and search.token is None and (gap := search.gap()):
             _fail(f"A proof is required, but the test was {gap}")
+        search.found_nothing = True
 
     def _explore(self) -> None:
         __tracebackhide__ = True
@@ -119,6 +121,18 @@ def _fail(message: str) -> None:
     pytest.fail(message, pytrace=False)
 
 
+def _harden_assumptions(patch: pytest.MonkeyPatch, manager: Any) -> None:
+    """pytest-assume reads the source of the whole stack each time, which is slow when observed."""
+
+    def leave(self: Any, kind: object, error: BaseException | None, traceback: object) -> None:
+        __tracebackhide__ = True
+        if isinstance(error, AssertionError) and (me := current()) is not None:
+            me.execution.fail(me, error)
+        self._last_status = True
+
+    patch.setattr(manager, "__exit__", leave)
+
+
 @contextmanager
 def _keeping_what_pytest_is_told(item: pytest.Item) -> Iterator[None]:
     """Warnings, added markers and soft assertions would otherwise be undone with each schedule."""
@@ -135,4 +149,6 @@ def _keeping_what_pytest_is_told(item: pytest.Item) -> Iterator[None]:
         for name in ("check_log", "check_raises", "context_manager"):
             if module := sys.modules.get(f"pytest_check.{name}"):  # make its soft assertions raise
                 patch.setattr(module, "_stop_on_fail", True, raising=False)
+        if module := sys.modules.get("pytest_assume.plugin"):
+            _harden_assumptions(patch, module.AssumeContextManager)
         yield
