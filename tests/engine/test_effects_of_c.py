@@ -155,6 +155,8 @@ RACES = [
         "csv.field_size_limit(1 << 17)",
         "return csv.field_size_limit()",
     ),
+    ("class C(P): pass\nx = P()", "x.__class__ = C", "return isinstance(x, C)"),
+    ("class C(P): pass\nx = P()", "x.__class__ = C", "return type(x) is C"),
     ("class C(P):\n    pass", "C.__init__ = lambda s: P.__init__(s, 9)", "return C().v"),
     (
         "class B:\n    pass\nclass C(B):\n    pass\nx = C()",

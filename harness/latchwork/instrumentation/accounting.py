@@ -121,7 +121,7 @@ def hand_to_c(me: Strand, callback: FrameType, result: object) -> None:
 
 
 def read_through(me: Strand, site: Site, iterator: object) -> None:
-    """One step of a loop's own iterator over a built-in container."""
+    """One step of a loop's own iterator over a built-in container, or its start on a view."""
     for container in [iterator] if type(iterator) is list else gc.get_referents(iterator):
         if not issubclass(type(container), (tuple, type)):
             name = me.names.get(id(container)) or me.heap.adopt(container)

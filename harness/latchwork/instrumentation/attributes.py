@@ -40,7 +40,7 @@ from latchwork.memory.kinds import (
 )
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import CLASSES, WHOLE, Site
+from latchwork.scheduler.step import CLASSES, WHOLE, Access, Site
 from latchwork.scheduler.strand import Strand
 
 _STAND_INS = {super, MethodType, *weakref.ProxyTypes}
@@ -124,7 +124,7 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
         read_attribute(me, site, obj, name, field.on_class)
 
 
-def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> None:
+def write(me: Strand, site: Site, obj: Any, name: str, value: Any = None) -> None:
     if type(obj) in _STAND_INS:
         obj = _behind(obj)
     cls, field = type(obj), SHARING.field(f"{name} =")
@@ -142,7 +142,13 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: object = None) -> 
             if name == "__dict__" and is_a(value, dict):
                 names.append(me.heap.name(value))
             me.heap.namespaces.update(names)
-            touch_all(me, site, [(known, WHOLE, True) for known in names])
+            accesses: list[Access] = [(known, WHOLE, True) for known in names]
+            # So may its special methods, and what `isinstance` says of it.
+            for each in (cls, value) if name == "__class__" else ():
+                if is_a(each, type):
+                    discovery.special_method_changes(me, each)
+                    accesses.append((me.heap.name(each), unseen.SPECIAL_METHODS, True))
+            touch_all(me, site, accesses)
         if name == "__dict__" and is_a(value, dict):
             write_attribute(me, site, obj, name)
             me.heap.rename(obj, value)

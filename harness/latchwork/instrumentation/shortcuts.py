@@ -5,16 +5,18 @@ A short cut returns what to call, or None to leave the call to the general path.
 
 import collections
 import contextvars
+import os
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-from latchwork.instrumentation import calls, effects, models
+from latchwork.instrumentation import attributes, calls, effects, models
 from latchwork.instrumentation.accounting import PLAIN_CONTAINERS
 from latchwork.instrumentation.effects import Arguments
 from latchwork.memory.access import access_item, is_private, touch
 from latchwork.memory.kinds import ATOMS, KINDS, SCALARS
 from latchwork.memory.memos import Memo
+from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import Strand, current
 
@@ -47,6 +49,14 @@ PURE_ON_ATOMS = (_on_atoms, _length)
 def _type_test(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
     is_known = len(args) == 2 and type(args[1]) is type and KINDS[type(args[0])].met
     return callee if is_known else None
+
+
+def _get_attribute(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    if len(args) < 2 or type(args[1]) is not str:
+        return None
+    if type(args[0]) not in SHARING.field(args[1]).quiet_types:
+        attributes.read(me, site, args[0], args[1])
+    return callee
 
 
 def _change(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
@@ -105,6 +115,18 @@ def _general(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -
     return None
 
 
+_BY_FUNCTION: dict[object, Shortcut] = {
+    len: _length,
+    isinstance: _type_test,
+    sorted: _making,
+    callable: _on_atoms,
+    os.fspath: _on_atoms,
+    getattr: _get_attribute,
+    hasattr: _get_attribute,
+    contextvars.copy_context: lambda me, site, last, callee, args: _copy_context,
+}
+
+
 def _for_function(callee: Any) -> Shortcut:
     module, name = callee.__module__, callee.__name__
     model = models.NATIVE.get(f"{module}.{name}")
@@ -114,9 +136,7 @@ def _for_function(callee: Any) -> Shortcut:
         return _on_atoms
     if callee.__name__ in ("get_running_loop", "_get_running_loop") and module == "_asyncio":
         return _on_atoms
-    if callee is contextvars.copy_context:
-        return lambda me, site, last, callee, args: _copy_context
-    return {len: _length, isinstance: _type_test, sorted: _making}.get(callee, _general)
+    return _BY_FUNCTION.get(callee, _general)
 
 
 def _for_method(cls: type, name: str) -> Shortcut:

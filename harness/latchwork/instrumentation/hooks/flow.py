@@ -28,6 +28,7 @@ from latchwork.instrumentation.shortcuts import PURE_ON_ATOMS, SHORTCUTS
 from latchwork.memory.access import touch_all
 from latchwork.memory.kinds import (
     ATOMS,
+    KINDS,
     LOCKS,
     SCALARS,
     class_attribute,
@@ -80,6 +81,8 @@ def call(site: Site) -> Hook:
         elif cls is type:
             if callee in ATOMS:
                 pure = callee
+            elif callee is type and len(args) == 1 and KINDS[type(args[0])].met:
+                return callee
             return calls.resolve_class(me, site, callee, args)
         elif type(function) is FunctionType:
             discovery.prepare(function)

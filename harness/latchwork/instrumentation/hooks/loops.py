@@ -38,6 +38,8 @@ _CONTAINERS: tuple[Any, ...] = ([], {}, {}.values(), {}.items(), set(), collecti
 
 _CONTAINER_ITERATORS = frozenset(type(iter(sample)) for sample in _CONTAINERS)
 
+_VIEWS = frozenset(map(type, ({}.keys(), {}.values(), {}.items())))
+
 _SIMPLE_ITERATORS = _CONTAINER_ITERATORS | _INERT_ITERATORS
 
 _WRAPPERS = (enumerate, zip)
@@ -48,6 +50,10 @@ def get_iterator(site: Site) -> Hook:
         me = here.strand
         cls = type(iterable)
         if me is None or cls is tuple or cls is list:
+            return iterable
+        if cls in _VIEWS:  # iterators remember the size
+            if me.recording:
+                accounting.read_through(me, site, iterable)
             return iterable
         if cls is range:
             return spinning.counted(me, iterable)
