@@ -1,7 +1,6 @@
 """Drawing with Hypothesis: schedules, which shrink with a test's other arguments, and searches."""
 
 import random
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,6 +15,7 @@ from latchwork.lazy_draws import repeating_draws
 from latchwork.memory.sharing import SHARING
 from latchwork.result import Result
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.real_time import real
 from latchwork.search import failures
 from latchwork.search.searcher import Searcher
 from latchwork.search.session import Session
@@ -42,7 +42,7 @@ class Schedule:
         __tracebackhide__ = True
         _check_function(fn)
         with repeating_draws(), Session(fn, _STALL) as session:
-            session.deadline = time.monotonic() + _SECONDS
+            session.deadline = real.monotonic() + _SECONDS
             result = self._follow(session)
         error = result.failure.exception if result.failure else None
         if error is not None and outcomes.steers(error):

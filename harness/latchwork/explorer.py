@@ -3,7 +3,6 @@
 import inspect
 import math
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from latchwork.errors import ReplayError
 from latchwork.memory.sharing import SHARING
 from latchwork.result import Result
+from latchwork.scheduler.real_time import real
 from latchwork.scripts.script import Script, follow
 from latchwork.search import failures
 from latchwork.search.searcher import Searcher
@@ -51,7 +51,7 @@ def explore(
         raise ValueError(f"seed must be an integer, not {seed!r}")
 
     session = Session(fn, round(stall, 6), seed, reorder)
-    session.deadline = time.monotonic() + (budget or math.inf)
+    session.deadline = real.monotonic() + (budget or math.inf)
     max_schedules = schedules or math.inf
     judge = partial(_judge, max_schedules, max(budget or math.inf, 5))
     try:

@@ -89,3 +89,17 @@ def test_a_run_with_nothing_explored_is_no_evidence(project):
     run = project.pytest("--latchwork-out", "run")
     assert run.code == pytest.ExitCode.USAGE_ERROR
     assert not (project.folder / "run").exists()
+
+
+def test_an_async_fixture_that_an_older_pytest_asyncio_wrapped_shares_the_loop(project):
+    project.write(
+        "test_wrapped.py",
+        "import asyncio, functools, pytest\n"
+        "async def running(): return asyncio.get_running_loop()\n"
+        "plugin = {'__name__': 'pytest_asyncio.plugin'}  # it cannot be loaded beside pytest 9\n"
+        "exec('def wrapper(request): raise LookupError', plugin)\n"
+        "running = pytest.fixture(functools.wraps(running)(plugin['wrapper']))\n"
+        "async def test_it(running): assert running is asyncio.get_running_loop()\n",
+    )
+    run = project.pytest("test_wrapped.py", "--latchwork")
+    assert run.outcomes == {"test_it": "PASSED"}, run.text

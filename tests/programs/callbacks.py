@@ -8,6 +8,7 @@ import contextlib
 import csv
 import datetime
 import functools
+import heapq
 import io
 import itertools
 import json
@@ -17,6 +18,7 @@ import re
 import sqlite3
 import threading
 import types
+import warnings
 import weakref
 
 import pydantic
@@ -380,3 +382,23 @@ def with_finds_its_methods_on_the_class_ok():
     with text:
         pass
     assert text.closed
+
+
+def unlocked_pops_from_a_large_heap_bug():
+    class Job:
+        def __lt__(self, other):
+            return False
+
+    jobs = [Job() for _ in range(70)]
+    together(lambda: heapq.heappop(jobs), lambda: heapq.heappop(jobs))
+
+
+class Deprecated:
+    def __init__(self, **options):
+        warnings.warn("old", stacklevel=2)
+
+
+def warning_from_a_constructor_names_its_caller_ok():
+    with warnings.catch_warnings(record=True, action="always") as seen:
+        Deprecated(**{"size": 1})
+    assert seen[0].filename == __file__

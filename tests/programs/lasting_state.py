@@ -248,3 +248,28 @@ def thread_local_in_unobserved_ok():
         assert is_first()
 
     together(work, work)
+
+
+class Plugin:
+    pass
+
+
+def subclasses_of_earlier_executions_sampled():
+    class Mine(Plugin):
+        pass
+
+    assert Plugin.__subclasses__() == [Mine]
+    together(*[Box().add_locked] * 2)
+
+
+class Mixin:
+    pass
+
+
+class Key(Mixin, str):
+    pass
+
+
+def mixin_keeps_the_hash_of_its_other_base_ok():
+    Mixin()
+    assert Key("a") in {"a"}

@@ -10,7 +10,7 @@ import warnings
 import weakref
 from pathlib import Path
 
-from .common import Box, same_for_both, started, together
+from .common import Box, reader_goes_second, same_for_both, started, together
 
 
 def weak_reference_dies_at_once_ok():
@@ -236,3 +236,71 @@ def weak_value_dies_between_check_and_use_bug():
         held.clear()
 
     together(drop, lambda: "key" in cache and cache["key"])
+
+
+def death_comes_after_the_signal_bug():
+    done, box = threading.Event(), Box()
+    reference = weakref.ref(box)
+    thread = threading.Thread(target=lambda box: done.set(), args=(box,))
+    del box
+    thread.start()
+    done.wait()
+    assert reference() is None
+
+
+def death_comes_before_the_join_ok():
+    box = Box()
+    reference = weakref.ref(box)
+    thread = threading.Thread(target=lambda box: box.add_locked(), args=(box,))
+    del box
+    thread.start()
+    thread.join()
+    assert reference() is None
+
+
+def weak_method_dies_between_check_and_call_bug():
+    held = [Box()]
+    method = weakref.WeakMethod(held[0].add)
+    together(lambda: method() and method()(), held.clear)
+
+
+def proxy_outlives_its_object_bug():
+    held = [Box()]
+    proxy = weakref.proxy(held[0])
+    together(lambda: proxy.value, held.clear)
+
+
+def weak_set_shrinks_bug():
+    asyncio.run(asyncio.sleep(0))  # its register of tasks is a weak set too, which needs no hooks
+    held = [Box()]
+    members = weakref.WeakSet(held)
+    reader_goes_second(held.clear, lambda: len(members))
+
+
+def _read_after_the_signal(write):
+    with tempfile.TemporaryDirectory() as folder:
+        path, done = Path(folder, "data"), threading.Event()
+        writer = started(lambda: write(path, done))
+        done.wait()
+        text = path.read_text()
+        writer.join()
+    assert text == "data"
+
+
+def file_is_flushed_only_when_dropped_bug():
+    def write(path, done):
+        file = open(path, "w")
+        file.write("data")
+        done.set()
+
+    with warnings.catch_warnings(action="ignore"):
+        _read_after_the_signal(write)
+
+
+def file_is_closed_before_the_signal_ok():
+    def write(path, done):
+        with open(path, "w") as file:
+            file.write("data")
+        done.set()
+
+    _read_after_the_signal(write)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 
-from .common import Box, reader_goes_second, started, together
+from .common import Box, reader_goes_second, sees_half, started, together
 from .event_loops import add_under, after, slow_add
 
 
@@ -290,3 +290,37 @@ async def result_of_a_thread_is_freed_ok():
     reference = weakref.ref(await asyncio.to_thread(Box))
     await asyncio.sleep(1)
     assert reference() is None
+
+
+def context_changed_and_put_back_bug():
+    def change():
+        VARIABLE.reset(VARIABLE.set(1))
+
+    context = contextvars.copy_context()
+    sees_half(lambda: context.run(change), lambda: VARIABLE in context, [False])
+
+
+def context_of_a_callback_entered_by_a_thread_bug():
+    loop, context = asyncio.new_event_loop(), contextvars.copy_context()
+    loop.call_soon(loop.stop, context=context)
+    together(loop.run_forever, lambda: context.run(int))
+
+
+def timer_fires_before_it_is_cancelled_bug():
+    loop, fired = asyncio.new_event_loop(), []
+    timer = loop.call_later(0.1, fired.append, 1)
+    started(loop.run_forever, daemon=True)
+    timer.cancel()
+    assert not fired
+
+
+def handler_set_after_the_loop_started_bug():
+    loop = asyncio.new_event_loop()
+    loop.call_soon(lambda: 1 / 0)
+    started(loop.run_forever, daemon=True)
+    loop.set_exception_handler(lambda loop, context: None)
+
+
+def two_threads_schedule_on_a_loop_that_never_runs_ok():
+    loop = asyncio.new_event_loop()
+    together(lambda: loop.call_soon(int), lambda: loop.call_soon(int))

@@ -1,6 +1,7 @@
 """The queue classes and concurrent.futures."""
 
 import concurrent.futures as futures
+import contextlib
 import queue
 import threading
 import time
@@ -217,3 +218,8 @@ def finaliser_of_a_dropped_pool_runs_ok():
         pool.submit(int)
     del pool
     assert log == ["gone"]
+
+
+def as_completed_with_no_time_to_wait_ok():
+    with contextlib.suppress(TimeoutError):
+        next(futures.as_completed([futures.Future()], timeout=0))

@@ -1,6 +1,9 @@
 """What the interpreter reads by itself costs a proof only where that read races."""
 
 import abc
+import asyncio
+import collections
+import contextlib
 from unittest import mock
 
 from .common import Box, together
@@ -72,3 +75,46 @@ def magic_mock_older_than_the_search_ok():
     together(box.add_locked, box.add_locked)
     with OLD_MOCK():
         OLD_MOCK.assert_called_once_with()
+
+
+def functions_made_while_a_thread_runs_ok():
+    def make():
+        collections.namedtuple("Pair", "left right", defaults=[0])
+        mock.create_autospec(lambda size=1, *, unit=2: None)
+
+    together(make, Box().add_locked)
+
+
+def one_exception_raised_in_many_threads_ok():
+    error = ValueError()
+
+    def raise_it():
+        for _ in range(4):
+            with contextlib.suppress(ValueError):
+                raise error
+
+    together(raise_it, raise_it, raise_it)
+
+
+def last_cause_wins_bug():
+    error = ValueError()
+
+    def raise_from(cause):
+        with contextlib.suppress(ValueError):
+            raise error from cause
+
+    together(lambda: raise_from(KeyError()), lambda: raise_from(None))
+    assert error.__cause__ is None
+
+
+def async_generator_driven_by_two_loops_bug():
+    async def items():
+        await asyncio.sleep(0)
+        yield
+
+    async def consume(source):
+        async for _ in source:
+            pass
+
+    source = items()
+    together(*[lambda: asyncio.run(consume(source))] * 2)

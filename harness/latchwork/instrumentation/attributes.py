@@ -14,7 +14,7 @@ from typing import Any
 
 from latchwork.instrumentation import accounting, discovery, exempt
 from latchwork.instrumentation.reach import GETTER, SIZE
-from latchwork.memory import thread_locals, unseen
+from latchwork.memory import deaths, thread_locals, unseen
 from latchwork.memory.access import (
     access_item,
     journals,
@@ -46,19 +46,26 @@ from latchwork.scheduler.strand import Strand
 _STAND_INS = {super, MethodType, *weakref.ProxyTypes}
 _C_METHODS = (MethodDescriptorType, WrapperDescriptorType)
 _CHANGE_WHAT_IT_IS = ("__class__", "__dict__", "default_factory")
+_SET_BY_RAISE = ("__suppress_context__", "__cause__", "__context__", "__traceback__")
 _SHAPE_ITS_CALLS = ("__code__", "__defaults__", "__kwdefaults__")
 
 
-def _behind(obj: Any) -> Any:
+def _behind(me: Strand, site: Site, obj: Any) -> Any:
     """The object whose attributes a `super`, a bound method or a weak proxy stands for."""
     if type(obj) is super:
         return vars(super)["__self__"].__get__(obj)
     if type(obj) is MethodType:
         return obj.__func__
-    try:
-        return obj.__getattribute__.__self__
-    except (ReferenceError, AttributeError):
-        return None
+    if me.recording:
+        touch(me, site, *deaths.LOOKS)
+    return deaths.behind_proxy(obj)
+
+
+def _look_at_raises(me: Strand, site: Site, error: object) -> None:
+    """Raising it in two threads commutes, unless the program can tell which came last."""
+    if me.recording:
+        me.heap.order_seen.add(name := me.heap.name(error))
+        touch(me, site, name, WHOLE, False)
 
 
 def _prepare_descriptors(cls: type, name: str) -> None:
@@ -77,7 +84,7 @@ def _forwards_to_items(kind: Kind, special: str) -> bool:
 
 def read(me: Strand, site: Site, obj: Any, name: str) -> None:
     if type(obj) in _STAND_INS:
-        obj = _behind(obj)
+        obj = _behind(me, site, obj)
     cls = type(obj)
     kind, field = discovery.meet(cls), SHARING.field(name)
     family = kind.family
@@ -113,7 +120,10 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
             discovery.prepare_member(namespace.get("__getattr__"))
         elif cls is FunctionType and name == "__kwdefaults__":
             if frames.called_by_user():  # it may go on to change that dictionary
-                unseen.change_function(me)
+                unseen.change_function(me, obj)
+        elif name in _SET_BY_RAISE and is_a(obj, BaseException):
+            _look_at_raises(me, site, obj)
+            return
         elif not kind.met:
             pass  # each look-up must go on record
         elif field and is_state:
@@ -126,7 +136,7 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
 
 def write(me: Strand, site: Site, obj: Any, name: str, value: Any = None) -> None:
     if type(obj) in _STAND_INS:
-        obj = _behind(obj)
+        obj = _behind(me, site, obj)
     cls, field = type(obj), SHARING.field(f"{name} =")
     if cls not in field.plain_types:
         kind = discovery.meet(cls)
@@ -156,12 +166,14 @@ def write(me: Strand, site: Site, obj: Any, name: str, value: Any = None) -> Non
         if kind.family is LOCAL:
             thread_locals.note_use(me, obj)
         elif cls is FunctionType and name in _SHAPE_ITS_CALLS:
-            unseen.change_function(me)
+            unseen.change_function(me, obj)
         elif kind.family is CLASS or name in _CHANGE_WHAT_IT_IS:
             if discovery.callable_member(value):
                 discovery.prepare_member(value)
             if kind.family is CLASS and is_special(name):
                 discovery.special_method_changes(me, obj)
+        elif name in _SET_BY_RAISE and is_a(obj, BaseException):
+            _look_at_raises(me, site, obj)
         elif cls in exempt.PRIMITIVES:  # from outside, so it may now hold anything
             UNSHARED_PRIMITIVES.pop(id(obj), None)
         elif kind.met:

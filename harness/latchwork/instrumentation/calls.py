@@ -2,6 +2,7 @@
 
 import _random
 import contextvars
+import weakref
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -138,6 +139,8 @@ def _function(me: Strand, site: Site, callee: Any, args: Arguments) -> Any:
     if model is not None:
         return model
     effects.of_function(me, site, name, args)
+    if callee is weakref.proxy and frames.called_by_user():
+        return partial(deaths.make_reference, callee, 0)
     return _observing_arguments(site, callee, args)
 
 
@@ -179,6 +182,8 @@ def _method(
             return _construct(me, site, owner, args)
         if name == "__new__" and args:
             perform(me, site, TOP, args[1:] if owner is not object else ())
+            if KINDS[owner].native is weakref.ref and frames.called_by_user():
+                return partial(deaths.make_reference, _allocate, 2)
             return _allocate if _is_worth_naming(args[0]) else None
         if name in ("now", "utcnow", "today"):
             return models.METHODS.get((KINDS[owner].native, name))
@@ -194,13 +199,16 @@ def _method(
 
 def _run_in_context(site: Site, context: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Entering and leaving are writes, since only one thread may be inside."""
-    effects.change(current(), site, context)
+    me = current()
+    effects.change(me, site, context)
 
     def inside() -> Any:
+        outer, me.context = me.context, context
         try:
             return invoke(site, *args, **kwargs)
         finally:
-            effects.change(current(), site, context)
+            me.context = outer
+            effects.change(me, site, context)
 
     return context.run(inside)
 
@@ -223,7 +231,7 @@ def _construct(me: Strand, site: Site, cls: type, args: Arguments) -> Callable[.
         DEATHS_MATTER.set()
     construct = _constructor(me, site, kind, args)
     if kind.native.__name__ == "ReferenceType" and args and frames.called_by_user():
-        return partial(deaths.make_reference, construct or type.__call__)
+        return partial(deaths.make_reference, construct or type.__call__, 1)
     return construct
 
 

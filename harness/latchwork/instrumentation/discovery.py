@@ -44,6 +44,15 @@ def _swap(function: FunctionType) -> None:
     function.__code__ = rewritten(code) if model is None else redirected(function, model)
 
 
+def prepare_weak_callback(callback: object) -> None:
+    """A `WeakSet`'s own is exempt only for the sake of the standard library's registers."""
+    if type(callback) is FunctionType and callback.__module__ == "_weakrefset":
+        if original_of(code := callback.__code__) is code and frames.called_by_user():
+            _swapped.append((weakref.ref(callback), code))
+            callback.__code__ = call_unobserved(rewritten, code.replace())
+    prepare_member(callback)
+
+
 def needs_no_rewriting(code: CodeType, module: str) -> bool:
     if frames.is_engine(code.co_filename) or exempt.runs_as_it_is(module, code.co_qualname):
         mark_ready(code)

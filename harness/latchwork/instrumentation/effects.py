@@ -1,5 +1,6 @@
 """What the functions and methods that are written in C do to their arguments."""
 
+import io
 import sys
 from collections import defaultdict
 from contextvars import Context
@@ -30,7 +31,14 @@ from latchwork.instrumentation.reach import (
     Reach,
 )
 from latchwork.memory import deaths
-from latchwork.memory.access import access_item, comes_again, save_contents, touch, touch_all
+from latchwork.memory.access import (
+    access_item,
+    comes_again,
+    note_unsaved,
+    save_contents,
+    touch,
+    touch_all,
+)
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
     ATOMS,
@@ -47,7 +55,7 @@ from latchwork.memory.kinds import (
 )
 from latchwork.memory.memos import Memo
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import FOREVER, FUTURES, WHOLE, Access, Site
+from latchwork.scheduler.step import FOREVER, FUTURES, WHOLE, WORLD, Access, Site
 from latchwork.scheduler.strand import Strand
 
 Arguments = tuple[Any, ...]  # positional arguments, then the values of keyword arguments
@@ -85,6 +93,7 @@ _PREDICTABLE_MODULES = {
     *("collections", "_collections", "_bisect", "_contextvars", "_asyncio", "_weakref", "sys"),
 }
 _WORLD_MODULES = {"posix", "nt", "io", "_io", "fcntl", "_sqlite3", "_socket", "select"}
+_BUFFERED = io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom
 _OPEN_TEXT = {"io.open", "_io.open", "_io.TextIOWrapper"}
 _WORLD_READS = _names("posix", "stat lstat fstat listdir scandir getcwd access readlink")
 # Settings of the whole process that C code keeps, and whether each function may change one.
@@ -124,6 +133,7 @@ _ATTRIBUTE_FUNCTIONS = {
     "builtins.setattr": attributes.write,
     "builtins.delattr": attributes.delete,
 }
+_SHOW_EARLIER_EXECUTIONS = {"__subclasses__", "cache_info"}
 _READ_ATTRIBUTES = {"__reduce_ex__", "__reduce__", "__getstate__"}
 
 
@@ -139,7 +149,7 @@ def of_function(me: Strand, site: Site, name: str, args: Arguments) -> None:
             if is_a(arg, type):
                 discovery.meet(arg)
             elif name == "weakref.ReferenceType":
-                discovery.prepare_member(arg)
+                discovery.prepare_weak_callback(arg)
     elif name in _ATTRIBUTE_FUNCTIONS:
         _access_attribute(me, site, _ATTRIBUTE_FUNCTIONS[name], args)
     elif name == "builtins.vars":
@@ -196,6 +206,10 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
     elif family is OPAQUE or family is EXTERNAL:
         if kind.native.__module__ in _OUTSIDE_MODULES:
             _note_outside(me, f"{kind.native.__name__}.{name}")
+        if name in ("write", "writelines", "close", "__exit__") and is_a(owner, _BUFFERED):
+            deaths.follow_file(me, owner, name.startswith("write"))
+        if name == "close" and me.heap.name(owner) < 0:
+            me.heap.journal.closed[id(owner)] = owner
         filled = [arg for arg in args if "into" in name]
         if name in _READ_METHODS:
             perform(me, site, QUERY, (owner, *args))
@@ -206,6 +220,9 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
             perform(me, site, reach, args, (owner, *filled))
     elif name in ("format", "format_map") and is_a(owner, str):
         perform(me, site, PATH if _has_long_path(owner) else TEMPLATE, args)
+    elif name in _SHOW_EARLIER_EXECUTIONS:
+        note_unsaved(me, WORLD, WORLD)
+        perform(me, site, NESTED, (owner,))
     elif name in _READ_ATTRIBUTES or kind.native_name == "decimal.Context":
         perform(me, site, LIBRARY, (owner, *args))
     elif name == "add_note" and is_a(owner, BaseException):
@@ -228,6 +245,8 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
             me.probe.changed = True
         perform(me, site, NESTED, args)
     elif name == "__init__" or name == "__new__" or kind.native.__module__ == "_contextvars":
+        if name in ("set", "reset") and me.context is not None:
+            change(me, site, me.context)
         if name == "set":
             me.age_objects()  # a context may be shared, and its writes are not recorded
             if me.probe is not None:

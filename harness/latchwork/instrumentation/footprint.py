@@ -7,9 +7,11 @@ import io
 import itertools
 import operator
 import sys
+import weakref
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from types import (
+    AsyncGeneratorType,
     BuiltinFunctionType,
     FunctionType,
     MethodType,
@@ -31,7 +33,7 @@ from latchwork.instrumentation.reach import (
     Reach,
 )
 from latchwork.instrumentation.ready import READY
-from latchwork.memory import caches
+from latchwork.memory import caches, deaths, unseen
 from latchwork.memory.access import note_unsaved, see_order
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.kinds import (
@@ -122,6 +124,9 @@ class Footprint:
             discovery.meet(obj)
             if reach.unknown:
                 self.accesses.append((CLASSES, WHOLE, False))
+        elif cls in weakref.ProxyTypes:
+            self.accesses.append(deaths.LOOKS)
+            self._pending.append((deaths.behind_proxy(obj), depth, write))
         elif family is VIEW or (family is ITERATOR and reach.consumes):
             self._add_view(obj, kind, depth, write and family is VIEW)
         elif family is GENERATOR:
@@ -177,6 +182,7 @@ class Footprint:
         if step != FOREVER and (step != me.last_step or self.site.hot):
             me.age_objects()  # so that each change to the container is seen, and ends this
             searched[place] = me.last_step if self._add_each(_items(obj, base), depth) else FOREVER
+        self.has_objects = True  # for all that is known without a search
 
     def note_change(self, obj: object, added: Sequence[Any]) -> None:
         """`obj` is about to change, and no longer holds what it did when it was searched."""
@@ -198,7 +204,7 @@ class Footprint:
             kind = discovery.meet(cls)
             self.has_objects |= kind.native is not cls
             is_plain = kind.native is object and not (
-                kind.gives_items or kind.delegates or self.reach.unknown
+                kind.gives_items or kind.delegates or self.reach.unknown or not kind.met
             )
             if is_plain or depth < SOURCES:
                 types.remove(cls)
@@ -234,6 +240,8 @@ class Footprint:
             return
         self.has_callbacks = True
         self.uses_results |= depth >= SOURCES
+        if type(obj) is AsyncGeneratorType:
+            unseen.drive(self.me, obj)
         code = obj.gi_code if hasattr(obj, "gi_code") else obj.ag_code
         if not DEATHS_MATTER and _HANDLER in code.co_code[::2] and frames.called_by_user():
             DEATHS_MATTER.set()  # dropping it runs its `finally`

@@ -21,7 +21,7 @@ from latchwork.instrumentation.bytecode import (
 from latchwork.instrumentation.emitter import FORWARD, NULL_ON_TOP, VERSION, Emitter
 from latchwork.instrumentation.hooks import edges, flow, lives, loops, operators, variables
 from latchwork.instrumentation.reach import ITEMS, LOOK_UP, TEXT, TOP
-from latchwork.memory.flags import DEATHS_MATTER
+from latchwork.memory.flags import DEATHS_MATTER, DROPS_MATTER
 from latchwork.memory.kinds import ATOMS
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames, spinning
@@ -114,6 +114,8 @@ class _Rewriter(Emitter):
     def before(self, instruction: Instruction) -> None:
         name, arg = instruction.name, instruction.arg
         operator = _OPERATORS[arg] if name == "BINARY_OP" else ""
+        if name in ("RETURN_VALUE", "RETURN_CONST", "DELETE_FAST"):
+            self.drop()
         if name in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
             shift = name == "LOAD_ATTR" and VERSION >= (3, 12)
             self.hook(variables.get_attribute(self.site(), self.code.co_names[arg >> shift]), 1)
@@ -181,6 +183,8 @@ class _Rewriter(Emitter):
             self.hook(flow.enter(self.site()), 1, replacing=1)
         elif name in ("GET_ITER", "GET_YIELD_FROM_ITER"):
             self.hook(loops.get_iterator(self.site()), 1, replacing=1)
+        elif name == "GET_ANEXT":
+            self.hook(loops.advance_async, 1)
         elif name == "FOR_ITER":
             can_suspend = self.code.co_flags & _SUSPENDS
             hook = loops.advance(self.site(), self.shapes[self.index][0], bool(can_suspend))
@@ -210,6 +214,8 @@ class _Rewriter(Emitter):
         name = instruction.name
         if name in _BUILDERS:
             self.hook(lives.born, 1)
+        elif name == "MAKE_FUNCTION" and not self.makes_comprehension():
+            self.hook(lives.function_made, 1)
         elif name == "RESUME" and instruction.arg & 3 == 0:
             self.position = self.instructions[self.index + 1].position  # not the `def` line
             self.entry()
@@ -218,6 +224,10 @@ class _Rewriter(Emitter):
             self.if_set(
                 DEATHS_MATTER, lambda: self.hook(lives.sweep, load=lambda: self.load(in_loop))
             )
+            self.drop()
+
+    def drop(self) -> None:
+        self.if_set(DROPS_MATTER, lambda: self.hook(lives.may_drop(self.site(variant=2))))
 
     def may_drop_reference(self, name: str) -> bool:
         previous = self.previous_name()
@@ -303,6 +313,10 @@ class _Rewriter(Emitter):
 
     def site(self, variant: int = 0) -> Site:
         return SHARING.site(zlib.crc32(self.index.to_bytes(4), self.key + variant))
+
+    def makes_comprehension(self) -> bool:
+        name: str = self.constants[self.instructions[self.index - 1].arg].co_name
+        return name.startswith("<") and name != "<lambda>"
 
     def follows_slice(self) -> bool:
         if self.previous_name() == "LOAD_CONST":

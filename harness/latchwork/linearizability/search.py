@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 from latchwork.drawing import simplest_failing
 from latchwork.explorer import explore
 from latchwork.result import Result
+from latchwork.scheduler.real_time import real
 from latchwork_audit import InputError
 
 from .history import History
@@ -102,17 +102,17 @@ def _draw_and_shrink(
     subject: _Subject, drawn: st.SearchStrategy[Scenario], examples: int, budget: float, seed: int
 ) -> Result:
     results: dict[str, Result] = {}
-    schedules, shrinking, deadline = 0, False, time.monotonic() + budget
+    schedules, shrinking, deadline = 0, False, real.monotonic() + budget
 
     def fails(scenario: Scenario) -> bool:
         nonlocal schedules, shrinking, deadline
         key = repr(scenario)
-        if key not in results and (not results or time.monotonic() < deadline):
+        if key not in results and (not results or real.monotonic() < deadline):
             results[key] = subject.explore(scenario)
             if not shrinking:
                 schedules += results[key].schedules
                 if shrinking := results[key].failure is not None:
-                    deadline = time.monotonic() + max(budget, _LEAST_SECONDS_TO_SHRINK)
+                    deadline = real.monotonic() + max(budget, _LEAST_SECONDS_TO_SHRINK)
         return key in results and results[key].failure is not None
 
     if (simplest := simplest_failing(drawn, fails, examples, seed)) is None:

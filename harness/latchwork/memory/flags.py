@@ -16,6 +16,8 @@ class Flag(list[bool]):
 
 # Set once the program can tell when an object dies, by a finaliser or a weak reference.
 DEATHS_MATTER = Flag()
+# Set once a death can race with another thread.
+DROPS_MATTER = Flag()
 
 
 class Register(dict[int, object]):

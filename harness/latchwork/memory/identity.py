@@ -6,7 +6,7 @@ import weakref
 from typing import Any
 
 from latchwork.memory.heap import Heap
-from latchwork.memory.kinds import KINDS, class_attribute
+from latchwork.memory.kinds import KINDS, class_attribute, is_our_hash
 from latchwork.scheduler.strand import Strand, call_unobserved
 
 _heaps: list[Heap] = []  # the current execution's, if any
@@ -31,16 +31,22 @@ def bear_instance(me: Strand, obj: object) -> None:
     me.heap.bear(me, obj, kind.has_attributes)
 
 
-def _rehash(cls: type) -> None:
-    hasher = class_attribute(cls, "__hash__")
-    if hasher is object.__hash__ or hasher is hash_by_birth:
-        type.__setattr__(cls, "__hash__", hash_by_birth)
+def _rehash(cls: Any) -> None:
+    def hash_instance(obj: object) -> int:
+        if type(obj) is not cls:  # a subclass may have a base with a real hash after this one
+            inherited: Any = super(cls, obj).__hash__
+            if getattr(inherited, "__objclass__", None) is not object:
+                return int(inherited())
+        return hash_by_birth(obj)
+
+    if (present := class_attribute(cls, "__hash__")) is object.__hash__ or is_our_hash(present):
+        type.__setattr__(cls, "__hash__", hash_instance)
         _rehashed[:] = [*(known for known in _rehashed if known()), weakref.ref(cls)]
 
 
 def restore() -> None:
     for known in _rehashed:
-        if (cls := known()) is not None and vars(cls).get("__hash__") is hash_by_birth:
+        if (cls := known()) is not None and is_our_hash(vars(cls).get("__hash__")):
             type.__delattr__(cls, "__hash__")
     _rehashed.clear()
 

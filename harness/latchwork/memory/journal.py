@@ -10,7 +10,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from latchwork.memory.kinds import ATOMS, CLASS, DICT, KINDS, LIST, SET, class_attribute, is_a
+from latchwork.memory.kinds import (
+    ATOMS,
+    CLASS,
+    DICT,
+    KINDS,
+    LIST,
+    SET,
+    class_attribute,
+    is_a,
+    is_special,
+)
 
 ABSENT: Any = object()
 
@@ -31,6 +41,7 @@ class Journal:
     def __init__(self) -> None:
         # location -> (read it, write it, its first value)
         self._saved: dict[Hashable, tuple[Callable[[], Any], Callable[[Any], object], Any]] = {}
+        self.closed: dict[int, object] = {}  # files, which would be of no use if they were put back
 
     def save(
         self, location: Hashable, read: Callable[[], Any], write: Callable[[Any], object]
@@ -45,6 +56,8 @@ class Journal:
     def save_attribute(self, obj: Any, name: str) -> None:
         kind = KINDS[type(obj)]
         slot = class_attribute(kind.cls, name)
+        if is_a(slot, types.GetSetDescriptorType) and kind.is_extension and is_special(name):
+            return  # the getter of a proxy's `__wrapped__` may do anything
         if is_a(slot, types.MemberDescriptorType | types.GetSetDescriptorType):
             self.save((id(obj), name), partial(_get_slot, slot, obj), partial(_set_slot, slot, obj))
         elif kind.family is CLASS:
@@ -78,7 +91,7 @@ class Journal:
     def undo(self) -> None:
         saved, self._saved = self._saved, {}
         for read, write, first in reversed(saved.values()):
-            if not same(read(), first):
+            if not same(read(), first) and id(first) not in self.closed:
                 write(first)
 
     def state(self) -> dict[Hashable, Any]:
@@ -136,9 +149,9 @@ def _refill_dict(native: Any, obj: Any, items: tuple[Any, ...]) -> None:
 
 
 def _refill(native: Any, obj: Any, items: tuple[Any, ...]) -> None:
-    if native is set:
-        set.clear(obj)
-        set.update(obj, items)
+    if issubclass(native, set):
+        native.clear(obj)
+        native.update(obj, items)
         return
     if native is collections.deque:
         native.clear(obj)

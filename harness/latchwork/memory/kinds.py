@@ -2,10 +2,12 @@
 
 import _thread
 import array
+import builtins
 import collections
 import enum
 import sys
 import types
+from itertools import filterfalse
 from typing import Any
 
 from latchwork.scheduler.strand import call_unobserved
@@ -54,6 +56,11 @@ _BY_BASE: tuple[tuple[Any, Family], ...] = (
 _VALUE_MODULES = {"datetime", "decimal", "re", "_struct", "typing", "zoneinfo", "_contextvars"}
 _VIEW_MODULES = {"builtins", "itertools", "collections", "_collections", "functools", "operator"}
 _EXTERNAL_MODULES = {"_io", "_socket", "_ssl", "sqlite3", "mmap", "select", "_ctypes", "_dbm"}
+# The interpreter's own classes that look like an extension's.
+_CAPITALISED = {
+    *("NoneType", "NotImplementedType", "PyCapsule", "FrameLocalsProxy", "TaskStepMethWrapper"),
+}
+_IDENTITY = "latchwork.memory.identity"
 _IMMUTABLE_TYPE = 1 << 8
 _HEAP_TYPE = 1 << 9
 
@@ -87,6 +94,10 @@ def is_bound_in_c(obj: Any) -> bool:
     )
 
 
+def is_our_hash(hasher: object) -> bool:
+    return type(hasher) is types.FunctionType and hasher.__module__ == _IDENTITY
+
+
 def class_attribute(cls: type, name: str) -> Any:
     for members in KINDS[cls].members:
         if name in members:
@@ -94,11 +105,20 @@ def class_attribute(cls: type, name: str) -> Any:
     return None
 
 
+def _is_extension(native: type) -> bool:
+    module, name = native.__module__, native.__name__
+    if module == "builtins":  # which a class that names no module gets, as PyO3's do by default
+        return name[:1].isupper() and name not in vars(builtins) and name not in _CAPITALISED
+    return module.partition(".")[0] not in sys.stdlib_module_names
+
+
 def _family(cls: type, native: type) -> Family:
     for bases, family in _BY_BASE:
         if issubclass(cls, bases):
             return family
     module, name = native.__module__, native.__name__
+    if _is_extension(native):
+        return EXTERNAL
     if native is object or name in ("Generic", "_IOBase", "_RawIOBase", "_TextIOBase"):
         return OBJECT
     if name == "unpack_iterator":
@@ -113,7 +133,7 @@ def _family(cls: type, native: type) -> Family:
         return ITERATOR if hasattr(native, "__next__") and module != "weakref" else VIEW
     if name in ("StringIO", "BytesIO"):
         return OPAQUE
-    if module in _EXTERNAL_MODULES or module.partition(".")[0] not in sys.stdlib_module_names:
+    if module in _EXTERNAL_MODULES:
         return EXTERNAL
     return OPAQUE
 
@@ -131,12 +151,11 @@ class Kind:
         self.mutable_members = [vars(b) for b in cls.__mro__ if not b.__flags__ & _IMMUTABLE_TYPE]
         self.name = f"{cls.__module__}.{cls.__qualname__}"
         self.native_name = f"{self.native.__module__}.{self.native.__name__}"
+        self.is_extension = _is_extension(self.native)
         self.has_attributes = bool(cls.__dictoffset__) or cls is not self.native
         # Asking the class would run a descriptor, and a mock's makes another mock.
-        hasher = next(members["__hash__"] for members in self.members if "__hash__" in members)
-        self.hashes_by_address = hasher is object.__hash__ or (
-            type(hasher) is types.FunctionType and hasher.__name__ == "hash_by_birth"
-        )
+        hashers = (members["__hash__"] for members in self.members if "__hash__" in members)
+        self.hashes_by_address = next(filterfalse(is_our_hash, hashers)) is object.__hash__
         self.finalised = any(is_a(m.get("__del__"), types.FunctionType) for m in self.members)
         self.gives_items = cls is not self.native and any(
             is_a(members.get(name), types.FunctionType)
@@ -163,8 +182,20 @@ class Kind:
         """The instance's own attributes, found without running any of its code."""
         if self._dict_slot is None or self.family in (CLASS, LOCAL):
             return None
+        if self.is_extension:
+            return call_unobserved(_own_dictionary, obj) if self.cls.__dictoffset__ else None
         found: dict[str, Any] = self._dict_slot.__get__(obj)
         return found
+
+
+def _own_dictionary(obj: object) -> dict[str, Any]:
+    """An extension's `__dict__` may be another object's, as a proxy's is."""
+    import ctypes  # slow to load, and rarely needed
+
+    get = ctypes.pythonapi.PyObject_GenericGetDict
+    get.restype = ctypes.py_object
+    found: dict[str, Any] = get(ctypes.py_object(obj), None)
+    return found
 
 
 class _Kinds(dict[type, Kind]):

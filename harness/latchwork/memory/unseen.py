@@ -9,30 +9,36 @@ from collections.abc import Hashable
 
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
-from latchwork.scheduler.step import Step
 from latchwork.scheduler.strand import Strand
 
 SPECIAL_METHODS = "a class's special methods"
 REGISTER = "an abstract class's register"
 MODULES = "sys.modules"
-_SITES = {what: SHARING.named_site(what) for what in (SPECIAL_METHODS, REGISTER, MODULES)}
+GENERATOR = "an async generator"
+_SITES = {
+    what: SHARING.named_site(what) for what in (SPECIAL_METHODS, REGISTER, MODULES, GENERATOR)
+}
 
 
-def read(me: Strand, what: str, name: int, field: Hashable) -> None:
+def read(me: Strand, what: str, name: int, field: Hashable, write: bool = False) -> None:
     if not _SITES[what].hot:
-        me.segment.update([(name, field, False, _SITES[what])])  # a report shows only what is added
+        me.segment.update([(name, field, write, _SITES[what])])  # a report shows only what is added
         return
     step = me.execution.steps[me.last_step]
-    if (name, field, False) not in step.accesses:
-        step.accesses = (*step.accesses, (name, field, False))
+    if (name, field, write) not in step.accesses:
+        step.accesses = (*step.accesses, (name, field, write))
     me.execution.gap = f"one thread changes {what} while the interpreter reads that for another"
 
 
-def change_function(me: Strand) -> None:
-    """Any step may call it, and not even a record can tell which do."""
-    if me.execution.threaded:
+def drive(me: Strand, generator: object) -> None:
+    """An async generator goes on running after this, whenever its task does."""
+    if me.recording:
+        read(me, GENERATOR, me.heap.name(generator), GENERATOR, write=True)
+
+
+def change_function(me: Strand, function: object) -> None:
+    """Unless it is new, any step may call it, and not even a record can tell which do."""
+    if me.execution.threaded and me.heap.functions.get(id(function)) != me.last_step:
         place = frames.place(sys._getframe())
         me.execution.gap = f"a function's code or defaults can change at {place} while threads run"
-        step = Step("change a function")
-        step.barrier = True
-        me.execution.step(me, step)
+        me.execution.steps[me.last_step].barrier = True

@@ -3,7 +3,6 @@
 import gc
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +14,7 @@ from latchwork.parallel.start import check_choice, start_pool
 from latchwork.parallel.tree import Loan, Tree
 from latchwork.parallel.unit import PausingSearcher, Report, Size, Unit, perform, resumed
 from latchwork.result import Failure, Result
+from latchwork.scheduler.real_time import real
 from latchwork.search import failures
 from latchwork.search.searcher import MAX_DIVERGENCES, Searcher
 from latchwork.search.session import Session
@@ -110,7 +110,7 @@ class Coordinator:
         self._max_schedules = max_schedules
         self._tree = tree
         self._out: dict[int, _Assignment] = {}
-        self._started = time.monotonic()
+        self._started = real.monotonic()
         self._numbers = itertools.count()
 
     @property
@@ -120,7 +120,7 @@ class Coordinator:
     def run(self, pool: Pool[Unit, Report]) -> None:
         while not (self.failure or self.known.given_up or self.exhausted):
             self._hand_out(pool)
-            seconds = self._session.deadline + _GRACE - time.monotonic()
+            seconds = self._session.deadline + _GRACE - real.monotonic()
             try:
                 answer = pool.receive(seconds) if self._out else None
             except WorkersKeepDying as error:
@@ -131,7 +131,7 @@ class Coordinator:
             self._take_in(self._out.pop(answer[0]), answer[1])
 
     def _hand_out(self, pool: Pool[Unit, Report]) -> None:
-        budget = self._session.deadline - time.monotonic()
+        budget = self._session.deadline - real.monotonic()
         while budget > 0 and (idle := pool.size - len(self._out)):
             allowance = self._max_schedules
             if allowance < math.inf:
@@ -147,7 +147,7 @@ class Coordinator:
     def _unit_size(self) -> Size:
         if not self._tree.has_spare_work:
             return UNIT
-        seconds = min(UNIT_SHARE * (time.monotonic() - self._started), LONGEST_UNIT)
+        seconds = min(UNIT_SHARE * (real.monotonic() - self._started), LONGEST_UNIT)
         return UNIT._replace(seconds=max(UNIT.seconds, seconds))
 
     def _take_in(self, assignment: _Assignment, report: Report) -> None:

@@ -1,12 +1,12 @@
 """What the pool of this machine and that of a cluster have in common."""
 
 import pickle
-import time
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
 from latchwork.errors import WorkerError
 from latchwork.parallel.serving import check_source
+from latchwork.scheduler.real_time import real
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -33,8 +33,8 @@ class Pool(ABC, Generic[Task, Answer]):
 
     def receive(self, seconds: float) -> tuple[int, Answer] | None:
         """The next answer with its task's number, or None if none comes in time."""
-        deadline = time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
+        deadline = real.monotonic() + seconds
+        while (left := deadline - real.monotonic()) > 0:
             if (finished := self._wait(min(left, _LONGEST_WAIT))) is None:
                 continue
             number, reply = finished

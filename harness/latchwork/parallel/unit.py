@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import random
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from latchwork.parallel.tree import WHOLE_TREE, Growth, Stack
 from latchwork.primitives.timing import Origin
 from latchwork.result import Failure
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.real_time import real
 from latchwork.search import failures
 from latchwork.search.searcher import Searcher
 from latchwork.search.session import Session
@@ -60,7 +60,7 @@ class PausingSearcher(Searcher):
 
     def work(self, size: Size, max_schedules: float, systematic: bool = True) -> bool:
         """Returns whether it has only paused."""
-        self._pause_at, self._least = time.monotonic() + size.seconds, size.schedules
+        self._pause_at, self._least = real.monotonic() + size.seconds, size.schedules
         self._max_schedules = max_schedules
         if systematic:
             self.cover(max_schedules)
@@ -75,7 +75,7 @@ class PausingSearcher(Searcher):
         self.conclude()
 
     def _may_go_on(self) -> bool:
-        is_due = self.dpor.schedules >= self._least and time.monotonic() >= self._pause_at
+        is_due = self.dpor.schedules >= self._least and real.monotonic() >= self._pause_at
         return not is_due and super()._may_go_on()
 
     def _start_over(self) -> None:
@@ -135,7 +135,7 @@ class PausingSearcher(Searcher):
             self._confirm()  # the state that has piled up is this process's own
         count, failure = session.executions, None
         if self.failed is not None and witness.failure is not None:
-            session.deadline = time.monotonic() + max(unit.budget, 5)
+            session.deadline = real.monotonic() + max(unit.budget, 5)
             if self.blames_leftover_state():
                 self._given_up = True
             else:
@@ -159,6 +159,6 @@ def perform(
     function: Callable[[], Any], stall: float, seed: int, reorder: bool, unit: Unit
 ) -> Report:
     with resumed(Session(function, stall, seed, reorder)) as session:
-        session.deadline = time.monotonic() + unit.budget
+        session.deadline = real.monotonic() + unit.budget
         witness = failures.Witness()
         return PausingSearcher(session, witness, unit.stack or WHOLE_TREE).perform(unit, witness)

@@ -24,9 +24,14 @@ class Handle(asyncio.Handle):
         self._cancelled = True
         self._callback = self._args = None
 
+    def cancelled(self) -> bool:
+        self._loop.touch_callbacks(write=False)
+        return self._cancelled
+
 
 class TimerHandle(asyncio.TimerHandle):
     __slots__ = ()
     _when: float
     __init__ = Handle.__init__
     cancel = Handle.cancel
+    cancelled = Handle.cancelled

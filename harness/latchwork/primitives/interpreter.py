@@ -45,6 +45,7 @@ def _import(original: Any, *args: Any, **kwargs: Any) -> Any:
     "importlib._bootstrap._lock_unlock_module",
     "importlib._bootstrap._calc___package__",
     "re._compile",
+    "asyncio.events._init_event_loop_policy",  # its lock would tie a token to the process's past
     "asyncio.base_tasks._task_repr",
     "asyncio.base_futures._future_repr",
     "encodings.search_function",

@@ -14,7 +14,7 @@ from typing import Any
 
 from latchwork.instrumentation.calls import invoke, resolve
 from latchwork.instrumentation.ready import READY
-from latchwork.memory.access import touch
+from latchwork.memory.access import touch, touch_all
 from latchwork.memory.flags import DEATHS_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives import tasks
@@ -31,6 +31,7 @@ from latchwork.scheduler.step import (
     PICK,
     SELECT,
     SET_TIMER,
+    WHOLE,
     WRITE_CLOCK,
     ZERO,
     Gate,
@@ -42,8 +43,10 @@ _CALLBACK = SHARING.named_site("event loop callback")
 _RUNS = SHARING.named_site("event loop runs a callback")
 _FROM_OUTSIDE = SHARING.named_site("event loop is used by another thread")
 _LOOKS_FOR_WORK = SHARING.named_site("event loop looks for work")
+_ENTERS_CONTEXT = SHARING.named_site("event loop enters a context")
 _CHANGES_STATE = SHARING.named_site("event loop starts, stops or closes")
 _ASKS_STATE = SHARING.named_site("event loop is asked its state")
+_ASLEEP = "<asleep>"
 _NEEDS_REAL_IO = (
     *("create_connection", "create_server", "create_unix_connection", "create_unix_server"),
     *("create_datagram_endpoint", "connect_read_pipe", "connect_write_pipe", "add_reader"),
@@ -114,8 +117,9 @@ class Loop(asyncio.BaseEventLoop):
         if me is not None and me.execution.threaded:
             me.execution.step(me, Step(action, gate.write, gate))
             runner = self._runner
-            if not wakes and runner is not me and not _LOOKS_FOR_WORK.hot:
-                me.segment.update([(*gate.write[0], _FROM_OUTSIDE)])  # see `_wait`
+            if not wakes and runner is not me and me.recording and not _LOOKS_FOR_WORK.hot:
+                # If this races, the loop's look for work becomes a step that conflicts with ours.
+                me.segment.update([(gate.name, _ASLEEP, False, _FROM_OUTSIDE)])
         # As in reality, a loop that is already waiting notices only a thread-safe call.
         if wakes or runner is None or runner is me or runner.pending.action != SELECT:
             gate.value = 1
@@ -221,6 +225,8 @@ class Loop(asyncio.BaseEventLoop):
                 handle = ready.popleft()
                 if me.recording:
                     touch(me, _RUNS, self._gate.name, FUTURES, True)
+                    if context := me.names.get(id(handle._context)):  # the program has it too
+                        touch(me, _ENTERS_CONTEXT, context, WHOLE, True)
                 if not handle._cancelled:
                     self._run_callback(me, handle)
                 del handle
@@ -233,8 +239,9 @@ class Loop(asyncio.BaseEventLoop):
 
     def _wait(self, me: Strand) -> None:
         gate, timers, execution = self._gate, self.timers, me.execution
-        if me.recording:  # a call that is not thread-safe may come just too late for this
-            touch(me, _LOOKS_FOR_WORK, *gate.read[0])
+        if me.recording:  # a call that is not thread-safe may come just before or after this
+            accesses = *gate.read, (gate.name, FUTURES, False), (gate.name, _ASLEEP, True)
+            touch_all(me, _LOOKS_FOR_WORK, accesses)
         if self._ready or self._stopping:
             gate.value = 1
         deadline = timers.earliest()
@@ -345,6 +352,7 @@ class Loop(asyncio.BaseEventLoop):
                 me.execution.fail(me, context["exception"])
 
     def set_exception_handler(self, handler: Any) -> None:
+        self.touch_callbacks(write=True)
         self.task_register.release_finished()  # it is too late for those that have failed
         super().set_exception_handler(handler)
 

@@ -18,6 +18,11 @@ def _set_signal_handler(number: int, handler: object, /) -> Any:
     return call_unobserved(signal.getsignal, number)
 
 
+@models_native("_signal.set_wakeup_fd")
+def _set_wakeup_fd(*args: Any, **kwargs: Any) -> None:
+    leave_the_model("an event loop that waits for signals")
+
+
 def _sending_signal(send: Callable[..., None], position: int) -> Callable[..., None]:
     """The code's own handler is not installed, so a signal to this process could end it."""
 

@@ -6,15 +6,19 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from latchwork.instrumentation.calls import invoke
 from latchwork.instrumentation.models import models_method, models_native
+from latchwork.memory.sharing import SHARING
 from latchwork.primitives.gates import seconds
 from latchwork.scheduler import frames
-from latchwork.scheduler.clock import SECOND
+from latchwork.scheduler.clock import SECOND, TICK
+from latchwork.scheduler.real_time import real
 from latchwork.scheduler.step import LOOK, NEVER, READ_CLOCK, WRITE_CLOCK, YIELD, ZERO, Step
 from latchwork.scheduler.strand import Strand, current
 
 # These only work out how long is left to wait, or stamp a record, so their reads may commute.
 _INTERNAL_READERS = {"threading", "queue", "concurrent.futures._base", "logging"}
+_TRAVELS = SHARING.named_site("time-machine")
 _DRIFT = SECOND // 100
 
 
@@ -26,8 +30,11 @@ class Origin:
 
     @classmethod
     def reset(cls) -> None:
-        cls.wall = (time.time_ns() // SECOND + 1) * SECOND
-        cls.monotonic = (time.monotonic_ns() // SECOND + 1) * SECOND
+        wall = (
+            real.time_ns if _traveller() is None else sys.modules["_time_machine"].original_time_ns
+        )
+        cls.wall = (wall() // SECOND + 1) * SECOND
+        cls.monotonic = (real.monotonic_ns() // SECOND + 1) * SECOND
 
 
 def read_clock(me: Strand, action: str = LOOK) -> int:
@@ -52,13 +59,28 @@ def _elapsed() -> int:
     if caller is not None and caller.f_globals.get("__name__") in _INTERNAL_READERS:
         me.execution.clock.was_read = True
         me.execution.sync(me, Step("check a deadline", READ_CLOCK))
-        return me.execution.clock.peek()
+        # It gives up only once its deadline is past, which a wait of no length never makes it.
+        found = frames.variables(caller) if caller.f_code.co_name == "as_completed" else {}
+        return me.execution.clock.peek() + TICK * ("end_time" in found and found["timeout"] == 0)
     return read_clock(me)
+
+
+@models_native("_time_machine.original_time_ns")
+def _true_wall_ns() -> int:
+    return Origin.wall + _elapsed()
 
 
 @models_native("time.time_ns")
 def _wall_ns() -> int:
-    return Origin.wall + _elapsed()
+    traveller = _traveller()
+    return _true_wall_ns() if traveller is None else int(invoke(_TRAVELS, traveller.time_ns))
+
+
+def _traveller() -> Any:
+    """time-machine changes the C functions themselves, which the models do not call."""
+    module = sys.modules.get("time_machine")
+    stack = getattr(module, "traveller_stack", None) or getattr(module, "coordinates_stack", None)
+    return stack[-1] if stack else None
 
 
 @models_native("time.time")
@@ -80,7 +102,7 @@ def _monotonic() -> float:
 def _named_clock_ns(clock: int, /) -> int:
     if clock == time.CLOCK_REALTIME:
         return _wall_ns()
-    return _monotonic_ns() if clock == time.CLOCK_MONOTONIC else time.clock_gettime_ns(clock)
+    return _monotonic_ns() if clock == time.CLOCK_MONOTONIC else real.clock_gettime_ns(clock)
 
 
 @models_native("time.clock_gettime")
@@ -98,7 +120,7 @@ for _name in ("localtime", "gmtime", "ctime"):
 
 @models_native("time.strftime")
 def _format(pattern: str, when: Any = None, /) -> str:
-    return time.strftime(pattern, time.localtime(_wall()) if when is None else when)
+    return str(real.strftime(pattern, real.localtime(_wall()) if when is None else when))
 
 
 @models_method(datetime.datetime, "now")

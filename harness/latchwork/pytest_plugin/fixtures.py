@@ -65,8 +65,14 @@ class Fixtures:
     def _set_up(self, definition: Definition, asking: tuple[str, ...]) -> Any:
         if definition.argname == "subtests" and definition.func.__module__.startswith(_SUBTESTS):
             return SimpleNamespace(test=self._subtest)  # the real one would swallow the failure
-        arguments = {name: self.value(name, asking) for name in definition.argnames}
-        function = definition.func
+        if definition.argname == "event_loop" and _is_of_pytest_asyncio(definition.func):
+            return self.loop().loop
+        function, names = definition.func, definition.argnames
+        # Before its 1.0, pytest-asyncio wraps an async fixture in a plain one with more arguments.
+        if _is_of_pytest_asyncio(function) and is_async(getattr(function, "__wrapped__", int)):
+            function = function.__wrapped__
+            names = [name for name in names if name in inspect.signature(function).parameters]
+        arguments = {name: self.value(name, asking) for name in names}
         if isinstance(function, MethodType) and isinstance(self.instance, type(function.__self__)):
             function = MethodType(function.__func__, self.instance)
         if is_async(function):
@@ -101,6 +107,10 @@ class Fixtures:
                 self.finalizers.pop()()
             finally:
                 self.tear_down()
+
+
+def _is_of_pytest_asyncio(function: object) -> bool:
+    return getattr(function, "__globals__", {}).get("__name__") == "pytest_asyncio.plugin"
 
 
 def _finish(generator: Generator[Any, None, None]) -> None:

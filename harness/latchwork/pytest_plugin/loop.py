@@ -14,15 +14,15 @@ class SharedLoop:
 
     def __init__(self) -> None:
         self._runner = asyncio.Runner()
-        self._loop = self._runner.get_loop()
+        self.loop = self._runner.get_loop()
         self.close = self._runner.close
 
     def run(self, coroutine: Coroutine[Any, Any, Any], name: str) -> Any:
         context = contextvars.copy_context()
-        return self._wait(self._loop.create_task(coroutine, name=name, context=context), context)
+        return self._wait(self.loop.create_task(coroutine, name=name, context=context), context)
 
     def _wait(self, future: "asyncio.Future[Any]", context: contextvars.Context) -> Any:
-        value = self._loop.run_until_complete(future)
+        value = self.loop.run_until_complete(future)
         for variable, setting in context.items():  # what a fixture sets, the test sees
             variable.set(setting)
         return value
@@ -31,9 +31,9 @@ class SharedLoop:
         """The value of an async fixture, given the coroutine or generator that it returned."""
         if inspect.iscoroutine(made):
             return self.run(made, made.__name__)
-        ready, ended = self._loop.create_future(), self._loop.create_future()
+        ready, ended = self.loop.create_future(), self.loop.create_future()
         context = contextvars.copy_context()
-        task = self._loop.create_task(
+        task = self.loop.create_task(
             _around_test(made, ready, ended), name=made.__name__, context=context
         )
         task.add_done_callback(lambda _: None if ready.done() else ready.set_result(None))
@@ -44,7 +44,7 @@ class SharedLoop:
         def finish() -> None:
             if not ended.done():
                 ended.set_result(None)
-            self._loop.run_until_complete(task)
+            self.loop.run_until_complete(task)
 
         finalizers.append(finish)
         return value

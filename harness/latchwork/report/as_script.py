@@ -9,6 +9,7 @@ from typing import Any
 from latchwork.instrumentation.calls import invoke
 from latchwork.memory.sharing import SHARING
 from latchwork.report.narrator import Event
+from latchwork.scheduler.real_time import real
 from latchwork.scripts.latches import Latch, short_name
 from latchwork.scripts.script import Script, follow
 from latchwork.search.session import Session
@@ -78,7 +79,7 @@ def find_script(
     session: Session, events: Sequence[Event], wanted: object, is_async: bool, name: str
 ) -> str | None:
     """The source of a script that has been run and fails in the same way, if there is one."""
-    function, started = session.function, time.monotonic()
+    function, started = session.function, real.monotonic()
     for moves in itertools.islice(
         _candidates(events, "Task-1" if is_async else "main"), MAX_ATTEMPTS
     ):
@@ -96,7 +97,7 @@ def find_script(
             execution, error = follow(session, direct)
         if error is None and signature(execution) == wanted:
             return _source(name, moves, session.stall)
-        if time.monotonic() - started > MAX_SECONDS or execution.cut:
+        if real.monotonic() - started > MAX_SECONDS or execution.cut:
             break
     return None
 

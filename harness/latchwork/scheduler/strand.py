@@ -77,12 +77,12 @@ class Strand:
     # Past thirty attributes, an instance without slots is slow to make and to read.
     __slots__ = (
         "begun", "c_calls", "call_accesses", "call_begins", "carrier", "children", "constructing",
-        "daemon", "ended", "execution", "futile_until", "granted", "heap", "held", "job",
-        "keeps_carrier", "key", "last_aged", "last_name", "last_step", "latch", "locals_used",
-        "loop", "name", "names", "number", "open_calls", "parked", "pass_start", "pending", "probe",
-        "probe_interval", "recording", "segment", "slice_left", "spawn_step", "streak",
-        "streak_start", "task", "thread", "until_probe", "waiting_since", "waits_for_time",
-        "watches",
+        "context", "daemon", "drop", "ended", "execution", "futile_until", "granted", "heap",
+        "held", "job", "keeps_carrier", "key", "last_aged", "last_name", "last_step", "latch",
+        "locals_used", "loop", "name", "names", "number", "open_calls", "parked", "pass_start",
+        "pending", "probe", "probe_interval", "recording", "segment", "slice_left", "spawn_step",
+        "streak", "streak_start", "task", "thread", "until_probe", "waiting_since",
+        "waits_for_time", "watches",
     )  # fmt: skip
 
     # Set when it first runs, so that one which begins after another has ended needs no hand-over.
@@ -119,6 +119,8 @@ class Strand:
         # Objects with later names are young: see `age_objects`.
         self.last_aged = FOREVER if strategy.records_everything else key
         self.constructing: type | None = None
+        self.drop: tuple[Site, int] | None = None  # see `deaths.may_drop`
+        self.context: object = None  # that the program has entered
         self.granted: Gate | None = None  # a lock taken for it, ahead of its own call
         self.locals_used: dict[int, Any] = {}
         self.call_accesses: tuple[Access, ...] = ()  # see primitives/boundaries.py

@@ -1,13 +1,13 @@
 """The calling thread watches each execution in real time, and can always get control back."""
 
 import threading
-import time
 from contextlib import suppress
 from traceback import FrameSummary
 from types import FrameType
 
 from latchwork.scheduler import frames
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.real_time import real
 from latchwork.scheduler.strand import Abort, Strand
 
 PATIENCE = 5.0  # real seconds for which a thread may stay in one call that the model cannot see
@@ -39,7 +39,7 @@ class Supervisor:
         while not execution.done.acquire(timeout=_POLL):
             if self.interrupted:
                 raise KeyboardInterrupt
-            now, running = time.monotonic(), execution.running or execution.strands[0]
+            now, running = real.monotonic(), execution.running or execution.strands[0]
             seen = len(execution.steps), running.slice_left, _position(execution.frame_of(running))
             if seen != last_seen:
                 last_seen, since = seen, now

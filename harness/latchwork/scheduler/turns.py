@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
 from latchwork.scheduler.clock import SECOND, Timing
+from latchwork.scheduler.real_time import real
 from latchwork.scheduler.step import FOREVER, IDLE, SELECT
 from latchwork.scheduler.strand import Strand
 
@@ -68,7 +68,7 @@ def next_to_run(execution: Execution, me: Strand) -> Strand | None:
 def _jump(execution: Execution, deadline: int) -> None:
     clock = execution.clock
     if execution.outside:
-        time.sleep(min((deadline - clock.now) / SECOND, 0.01))
+        real.sleep(min((deadline - clock.now) / SECOND, 0.01))
     is_long = deadline > clock.horizon
     execution.after_jump = is_long or execution.timing is Timing.TIGHT
     clock.jump(deadline)

@@ -2,7 +2,6 @@
 
 import inspect
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from latchwork.instrumentation.hooks.edges import EDGES_MATTER
 from latchwork.memory.sharing import SHARING
 from latchwork.primitives.interpreter import asyncio_part
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.real_time import real
 from latchwork.scheduler.step import ZERO, Step
 from latchwork.scheduler.strand import call_unobserved, current
 from latchwork.scheduler.supervisor import PATIENCE
@@ -87,7 +87,7 @@ class Script:
         return party.latch
 
     def _allow_time(self) -> None:
-        self._session.deadline = time.monotonic() + PATIENCE
+        self._session.deadline = real.monotonic() + PATIENCE
 
     def _fail(self, error: ScriptError) -> None:
         """End the execution at once, so that no `except` in the script can make it a pass."""

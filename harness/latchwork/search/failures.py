@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 import os
 import shlex
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from latchwork.report.explain import explain
 from latchwork.report.narrator import Narrator
 from latchwork.result import Failure
 from latchwork.scheduler.execution import Execution
+from latchwork.scheduler.real_time import real
 from latchwork.search.session import Session
 from latchwork.search.shrinker import shrink, signature
 from latchwork.search.token import Token, fingerprint
@@ -52,9 +52,9 @@ def with_token(failure: Failure, function: Any, token: Token) -> Failure:
 
 
 def report(session: Session, failed: Execution, first: Failure, seconds: float) -> Failure:
-    session.deadline = time.monotonic() + seconds
-    schedule, repeats = shrink(session, failed, lambda: time.monotonic() > session.deadline)
-    session.deadline = time.monotonic() + seconds
+    session.deadline = real.monotonic() + seconds
+    schedule, repeats = shrink(session, failed, lambda: real.monotonic() > session.deadline)
+    session.deadline = real.monotonic() + seconds
     failure, execution, witness = first, failed, Witness()
     if repeats:
         narrated, narrator = narrate(session, schedule, witness)

@@ -7,10 +7,12 @@ its sites must become switch points.
 
 from collections.abc import Collection, Hashable, Sequence
 
+from latchwork.memory import deaths
+from latchwork.memory.flags import DROPS_MATTER
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.execution import LISTS_THREADS, MAX_RECORDED_STEPS, Execution
-from latchwork.scheduler.step import CLASSES, START, WHOLE, YIELD, Site, Step
+from latchwork.scheduler.step import CLASSES, DEATHS, START, WHOLE, WORLD, YIELD, Site, Step
 from latchwork.strategies.order import History, Order, enter
 
 _SitedAccess = tuple[int, Hashable, bool, Site]
@@ -32,7 +34,10 @@ class Lessons:
             if step.site is not None or step.action == START:
                 site = step.site or _ALWAYS_A_STEP
                 batches.append((index, True, [(*access, site) for access in step.accesses]))
-            elif step.action == YIELD:
+            elif DROPS_MATTER:
+                found = [(*a, _ALWAYS_A_STEP) for a in step.accesses if a[0] in (DEATHS, WORLD)]
+                batches.append((index, True, found))
+            if step.action == YIELD:
                 yields |= 1 << index
             if step.segment:
                 batches.append((index, False, step.segment))
@@ -43,9 +48,9 @@ class Lessons:
             self._find_races(batches, order, suspects, yields)
         if heap.order_seen:
             self._find_ordered_insertions(steps, heap)
-        if execution.lists_threads and not LISTS_THREADS.hot:
-            SHARING.heat(LISTS_THREADS)
-            self.new_conflicts = True
+        for site in (*heap.death_sites, *[LISTS_THREADS] * execution.lists_threads):
+            self.new_conflicts |= not site.hot
+            SHARING.heat(site)
 
     def _watch_written(self, written: set[tuple[int, Hashable]], heap: Heap) -> None:
         fields = SHARING.fields
@@ -117,5 +122,6 @@ class Lessons:
 
 def analyse(execution: Execution) -> tuple[Order, Lessons]:
     steps = execution.steps[:MAX_RECORDED_STEPS]
+    deaths.add_to(steps)
     order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
     return order, Lessons(execution, order)

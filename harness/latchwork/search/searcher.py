@@ -1,13 +1,13 @@
 """The default search: DPOR for a proof, with a steady share of random schedules for deep bugs."""
 
 import random
-import time
 from collections.abc import Callable
 from functools import partial
 
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.clock import Timing
 from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
+from latchwork.scheduler.real_time import real
 from latchwork.scheduler.step import START, YIELD
 from latchwork.search.races import analyse
 from latchwork.search.session import Session
@@ -88,7 +88,7 @@ class Searcher:
             self.failed is not None
             or self._given_up
             or session.executions >= self._max_schedules
-            or (session.executions and time.monotonic() > session.deadline)
+            or (session.executions and real.monotonic() > session.deadline)
         )
 
     def blames_leftover_state(self) -> bool:

@@ -15,7 +15,7 @@ from latchwork.instrumentation import accounting, discovery
 from latchwork.instrumentation.calls import invoke
 from latchwork.instrumentation.hooks import edges
 from latchwork.memory import identity
-from latchwork.memory.flags import DEATHS_MATTER
+from latchwork.memory.flags import DEATHS_MATTER, DROPS_MATTER
 from latchwork.memory.heap import Heap
 from latchwork.memory.kinds import ITERATOR, KINDS
 from latchwork.memory.sharing import SHARING
@@ -92,6 +92,7 @@ class Session(Supervisor):
         strategy.limit(execution)
         identity.follow(heap)
         DEATHS_MATTER.clear()
+        DROPS_MATTER.clear()
         accounting.RESULTS_MATTER.clear()
         spinning.PROBING.clear()
         edges.AWAITS_MATTER[:] = [True] * strategy.follows_functions

@@ -25,7 +25,7 @@ from latchwork.instrumentation.hooks import Hook
 from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
 from latchwork.instrumentation.shortcuts import PURE_ON_ATOMS, SHORTCUTS
-from latchwork.memory.access import touch_all
+from latchwork.memory.access import touch
 from latchwork.memory.kinds import (
     ATOMS,
     KINDS,
@@ -35,11 +35,10 @@ from latchwork.memory.kinds import (
     is_a,
 )
 from latchwork.memory.memos import Memo
-from latchwork.scheduler.step import Site
+from latchwork.scheduler.step import WHOLE, Site
 from latchwork.scheduler.strand import here
 
 _LOOK_AT_THEIR_CALLER = {"eval", "exec", "locals", "globals", "vars", "dir", "warn", "_getframe"}
-_SET_BY_RAISE = ("__suppress_context__", "__cause__", "__context__", "__traceback__")
 
 
 def call(site: Site) -> Hook:
@@ -104,6 +103,9 @@ def call_unpacked(site: Site, reads: Site) -> Hook:
             perform(me, reads, TOP, (args,))
         if calls.prepare_if_python(callee):
             return callee
+        if type(callee) is type and type(class_attribute(callee, "__init__")) is FunctionType:
+            if KINDS[callee].native is object:  # with no frame between, for `warn` to blame
+                return calls.resolve_class(me, site, callee, ())
         if type(callee) is BuiltinFunctionType and callee.__name__ in _LOOK_AT_THEIR_CALLER:
             return calls.resolve(me, site, callee, args if type(args) is tuple else ())
         return partial(calls.invoke, site, callee) if callable(callee) else callee
@@ -150,7 +152,8 @@ def raising(site: Site) -> Hook:
             discovery.meet(raised if is_a(raised, type) else type(raised))
             if me.recording and is_a(raised, BaseException):
                 name = me.heap.name(raised)
-                touch_all(me, site, [(name, field, True) for field in _SET_BY_RAISE])
+                touch(me, site, name, WHOLE if site.coarse else ("raised by", me.key), True)
+                me.heap.insertions.setdefault(name, {})[me.key, site] = None
 
     return hook
 

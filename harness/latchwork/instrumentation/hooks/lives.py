@@ -3,9 +3,11 @@
 import sys
 
 from latchwork.instrumentation import calls, exempt
-from latchwork.memory import identity
+from latchwork.instrumentation.hooks import Hook
+from latchwork.memory import deaths, identity
 from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.scheduler import spinning
+from latchwork.scheduler.step import Site
 from latchwork.scheduler.strand import here
 
 
@@ -53,3 +55,16 @@ def sweep(in_loop: bool) -> None:
     if me is not None:
         spinning.release_probe(me, sys._getframe(1), in_loop)
         me.heap.release_dropped()
+
+
+def may_drop(site: Site) -> Hook:
+    def hook(_: None) -> None:
+        if (me := here.strand) is not None:
+            deaths.may_drop(me, site)
+
+    return hook
+
+
+def function_made(function: object) -> None:
+    if (me := here.strand) is not None and me.recording:
+        me.heap.functions[id(function)] = me.last_step

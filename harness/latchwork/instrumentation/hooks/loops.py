@@ -4,6 +4,7 @@ import collections
 import itertools
 import sys
 from types import (
+    AsyncGeneratorType,
     GeneratorType,
 )
 from typing import Any
@@ -15,6 +16,7 @@ from latchwork.instrumentation import (
 from latchwork.instrumentation.accounting import perform
 from latchwork.instrumentation.hooks import Hook
 from latchwork.instrumentation.reach import NEXT, SIZE
+from latchwork.memory import unseen
 from latchwork.memory.access import comes_again
 from latchwork.memory.kinds import (
     ITERATOR,
@@ -133,3 +135,8 @@ def loop(depth: int, can_spin: bool) -> Hook:
 def past_loops(_: None) -> None:
     if (me := here.strand) is not None:
         spinning.loops_left(me, sys._getframe(1))
+
+
+def advance_async(iterator: object) -> None:
+    if type(iterator) is AsyncGeneratorType and (me := here.strand) is not None:
+        unseen.drive(me, iterator)
