@@ -8,6 +8,7 @@ import threading
 import time
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .common import Box, reader_goes_second, same_for_both, started, together
@@ -304,3 +305,11 @@ def file_is_closed_before_the_signal_ok():
         done.set()
 
     _read_after_the_signal(write)
+
+
+def worker_still_holds_its_argument_after_the_result_bug():
+    with ThreadPoolExecutor(1) as pool:
+        reference = weakref.ref(box := Box())
+        pool.submit(Box.add, box).result()
+        del box
+        assert reference() is None

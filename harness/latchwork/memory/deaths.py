@@ -1,13 +1,15 @@
 """The death of an object is a write, if it has a weak reference or is a file with data to flush.
 
-It cannot be foreseen, so it counts towards its thread's last step. The last place since then at
-which a reference may have been dropped becomes a switch point, so that others can run in between.
+It cannot be foreseen, so it counts towards the last step of each thread that let go of the object.
+The last place since that step at which a reference may have been dropped becomes a switch point,
+so that others can run in between.
 """
 
+import sys
 import weakref
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 
 from latchwork.memory.flags import DEATHS_MATTER, DROPS_MATTER
 from latchwork.memory.kinds import KINDS
@@ -15,7 +17,16 @@ from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.step import DEATHS, WHOLE, WORLD, Access, Site, Step
 from latchwork.scheduler.strand import Strand, current, here
 
+MOST_COUNTED = 100  # of the newest objects, since each step pays for each
 LOOKS: Access = DEATHS, WHOLE, False
+
+
+class Mourner(weakref.ref[Any]):
+    def of(self, what: int) -> Self:
+        self.what = what  # that the death writes
+        self.references = 0  # to the object, at the last step
+        self.drops: set[Site] = set()  # where one was let go: in another schedule, the last
+        return self
 
 
 def make_reference(make: Callable[..., object], at: int, /, *args: Any, **kwargs: Any) -> object:
@@ -26,7 +37,7 @@ def make_reference(make: Callable[..., object], at: int, /, *args: Any, **kwargs
     for obj in args[at : at + 1]:
         if KINDS[type(obj)].weak and heap.names.get(id(obj), 0) > 0:
             # The newest callback runs first: before the program's own can take a step.
-            heap.mourners[id(obj)] = weakref.ref(obj, partial(_died, DEATHS))
+            heap.mourners[id(obj)] = Mourner(obj, _died).of(DEATHS)
     return reference
 
 
@@ -35,7 +46,7 @@ def follow_file(me: Strand, file: object, is_open: bool) -> None:
         me.heap.mourners.pop(id(file), None)
     elif KINDS[type(file)].weak:
         DROPS_MATTER.set()
-        me.heap.mourners[id(file)] = weakref.ref(file, partial(_died, WORLD))
+        me.heap.mourners[id(file)] = Mourner(file, _died).of(WORLD)
 
 
 def look(me: Strand) -> None:
@@ -57,12 +68,26 @@ def may_drop(me: Strand, site: Site) -> None:
         me.drop = site, me.last_step
 
 
-def _died(what: int, reference: object) -> None:
+def count_references(me: Strand) -> None:
+    """Just before a step."""
+    for mourner in list(islice(reversed(me.heap.mourners.values()), MOST_COUNTED)):
+        if (obj := mourner()) is not None:
+            before, mourner.references = mourner.references, sys.getrefcount(obj)
+            if mourner.references < before:
+                _note_drop(me, mourner)
+
+
+def _note_drop(me: Strand, mourner: Mourner) -> None:
+    mourner.drops.add(_kills(mourner.what, me.execution.steps[me.last_step]))
+    if me.drop is not None and me.drop[1] == me.last_step:
+        mourner.drops.add(me.drop[0])
+
+
+def _died(mourner: Any) -> None:
     me = here.strand
     if me is not None and me.recording and not me.execution.over:
-        me.heap.death_sites.add(_kills(what, me.execution.steps[me.last_step]))
-        if me.drop is not None and me.drop[1] == me.last_step:
-            me.heap.death_sites.add(me.drop[0])
+        _note_drop(me, mourner)
+        me.heap.death_sites |= mourner.drops
 
 
 def _kills(what: int, step: Step) -> Site:

@@ -43,7 +43,7 @@ class Heap:
         # A dropped pool dies in whichever thread lets go of it last, which no step would show. So
         # pools live on, until the program could tell.
         self.pools: list[object] = []
-        self.mourners: dict[int, object] = {}  # weak references whose callbacks must run
+        self.mourners: dict[int, Any] = {}  # weak references whose callbacks must run
         self.death_sites: set[Site] = set()  # that must be switch points: see `deaths.py`
         self.functions: dict[int, int] = {}  # by address: the step at which each was made
         self._last_stranger = 0

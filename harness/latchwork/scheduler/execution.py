@@ -12,8 +12,8 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from latchwork.errors import Violation
-from latchwork.memory import memos, thread_locals
-from latchwork.memory.flags import UNSHARED_PRIMITIVES
+from latchwork.memory import deaths, memos, thread_locals
+from latchwork.memory.flags import DROPS_MATTER, UNSHARED_PRIMITIVES
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
@@ -179,6 +179,8 @@ class Execution:
         me.pending = step
         if self.threaded and (memos.IN_USE or me.last_aged < me.last_name):
             me.age_objects()
+        if DROPS_MATTER and me.recording:
+            deaths.count_references(me)
         if me.call_accesses:
             step.accesses = (*step.accesses, *me.call_accesses)
             if me.call_begins is not None:
