@@ -19,7 +19,7 @@ from types import (
 )
 from typing import Any
 
-from latchwork.instrumentation import discovery, effects, models
+from latchwork.instrumentation import discovery, effects, methods, models
 from latchwork.instrumentation.accounting import PLAIN_CONTAINERS, perform
 from latchwork.instrumentation.effects import Arguments
 from latchwork.instrumentation.reach import TOP
@@ -193,7 +193,7 @@ def _method(
         identity.seed_if_global(me, owner)
     model = models.METHODS.get((kind.native, name))
     if model is None:
-        effects.of_method(me, site, kind, owner, name, args)
+        methods.of_method(me, site, kind, owner, name, args)
     return model
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
-from latchwork.instrumentation import attributes, calls, effects, models
+from latchwork.instrumentation import attributes, calls, effects, methods, models
 from latchwork.instrumentation.accounting import PLAIN_CONTAINERS
 from latchwork.instrumentation.effects import Arguments
 from latchwork.memory.access import access_item, is_private, touch
@@ -145,7 +145,7 @@ def _for_method(cls: type, name: str) -> Shortcut:
         return lambda me, site, last, callee, args: MethodType(model, callee.__self__)
     if cls in ATOMS:
         return _making if name in _SPLITS else _on_atoms
-    if cls in (list, collections.deque) and name in effects.SIMPLE_WRITES:
+    if cls in (list, collections.deque) and name in methods.SIMPLE_WRITES:
         return _change
     if cls in PLAIN_CONTAINERS and name == "copy":
         return _making
