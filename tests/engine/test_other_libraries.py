@@ -12,7 +12,7 @@ import trio
 import wrapt
 
 from latchwork import explore
-from latchwork.scheduler.supervisor import Supervisor
+from latchwork.scheduler import supervisor
 
 THEN = datetime.datetime(2001, 6, 1, tzinfo=datetime.UTC)
 
@@ -36,10 +36,10 @@ def test_time_machine_may_set_off_before_the_search():
 def test_the_search_keeps_its_own_clock():
     with mock.patch("time.monotonic", side_effect=LookupError):
         assert explore(lambda: time.sleep(1)).verdict == "proved"
-        done = mock.Mock(**{"acquire.side_effect": [False, True]})
-        execution = mock.MagicMock(done=done, request=None, **{"frame_of.return_value": None})
-        Supervisor().watch(execution)
-    assert done.acquire.call_count == 2
+        execution = mock.MagicMock(request=None, **{"frame_of.return_value": None})
+        with mock.patch.object(supervisor, "wait_on", side_effect=[False, True]) as wait:
+            supervisor.Supervisor().watch(execution)
+    assert wait.call_count == 2
 
 
 def test_a_spy_on_a_modelled_function_is_called_once():
@@ -70,3 +70,15 @@ def test_a_closed_file_is_not_put_back():
     handler = logging.FileHandler(os.devnull)
     explore(handler.close)
     assert handler.stream is None
+
+
+def test_a_list_filled_from_an_older_generator_keeps_its_items():
+    """As pytz's list of zones is, at its first use."""
+    zones, sources = [], [(name for name in "ab")]
+
+    def program():
+        if sources:
+            zones.extend(sources.pop())
+
+    assert explore(program).verdict == "sampled"
+    assert zones == ["a", "b"]

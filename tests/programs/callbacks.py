@@ -402,3 +402,15 @@ def warning_from_a_constructor_names_its_caller_ok():
     with warnings.catch_warnings(record=True, action="always") as seen:
         Deprecated(**{"size": 1})
     assert seen[0].filename == __file__
+
+
+def _known():
+    pass
+
+
+KNOWN_CODE = _known.__code__
+
+
+def function_is_known_by_its_code_ok():
+    _known()
+    assert [function for function in (_known,) if function.__code__ is KNOWN_CODE]

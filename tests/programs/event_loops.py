@@ -438,3 +438,7 @@ if hasattr(asyncio, "eager_task_factory"):
         tasks = weakref.WeakSet([asyncio.create_task(work())])
         await asyncio.sleep(1)
         assert not tasks
+
+
+async def task_keeps_an_empty_name_ok():
+    assert asyncio.Task(asyncio.sleep(0), name="").get_name() == ""

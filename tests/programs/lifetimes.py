@@ -313,3 +313,11 @@ def worker_still_holds_its_argument_after_the_result_bug():
         pool.submit(Box.add, box).result()
         del box
         assert reference() is None
+
+
+def closed_file_is_freed_ok():
+    with open(__file__) as file:
+        reference = weakref.ref(file)
+        file.close()
+    del file
+    assert reference() is None

@@ -11,7 +11,14 @@ from typing import Any
 from latchwork.instrumentation import callbacks
 from latchwork.instrumentation.footprint import SMALL, measure
 from latchwork.instrumentation.reach import ALL, NESTED, TOP, Reach
-from latchwork.memory.access import is_private, save_contents, see_order, touch, touch_all
+from latchwork.memory.access import (
+    is_private,
+    note_unsaved,
+    save_contents,
+    see_order,
+    touch,
+    touch_all,
+)
 from latchwork.memory.flags import Flag
 from latchwork.memory.kinds import ATOMS, KINDS
 from latchwork.scheduler import frames
@@ -74,7 +81,9 @@ def perform(
         else:
             touch_all(me, site, footprint.accesses)
     for obj, name in footprint.changed:
-        if name < 0 or me.probe is not None:
+        if footprint.drains_older_generator and name < 0:
+            note_unsaved(me, obj, name)  # undoing what it fills would lose the items for good
+        elif name < 0 or me.probe is not None:
             save_contents(me, obj, name)
 
     if footprint.reach.unknown:

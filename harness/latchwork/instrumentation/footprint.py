@@ -87,6 +87,7 @@ class Footprint:
         self.has_objects = False  # their special methods may run
         self.has_callbacks = False  # functions or generators will run
         self.has_containers = False
+        self.drains_older_generator = False
         self.uses_results = reach.unknown  # it looks into what they return or yield
         self._skims = reach.cheap  # as is anything that advances an iterator
         self._seen: dict[int, int] = {}  # how deeply
@@ -247,6 +248,7 @@ class Footprint:
             DEATHS_MATTER.set()  # dropping it runs its `finally`
         if id(code) not in READY:
             guard.check_resuming(self.me, code)
+            self.drains_older_generator |= id(code) not in READY  # unless it proved exempt
 
     def _add_wrapped(self, obj: object, kind: Kind, write: bool) -> None:
         """A reader, writer or decoder passes its calls on to what it was made from."""

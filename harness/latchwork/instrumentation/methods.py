@@ -2,6 +2,7 @@
 
 import io
 import sys
+import weakref
 from contextvars import Context
 from types import CoroutineType, MappingProxyType
 from typing import Any
@@ -95,8 +96,8 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
             note_outside(me, f"{kind.native.__name__}.{name}")
         if name in ("write", "writelines", "close", "__exit__") and is_a(owner, _BUFFERED):
             deaths.follow_file(me, owner, name.startswith("write"))
-        if name == "close" and me.heap.name(owner) < 0:
-            me.heap.journal.closed[id(owner)] = owner
+        if name == "close" and kind.weak:
+            me.heap.journal.closed[id(owner)] = weakref.ref(owner)
         filled = [arg for arg in args if "into" in name]
         if name in _READ_METHODS:
             perform(me, site, QUERY, (owner, *args))

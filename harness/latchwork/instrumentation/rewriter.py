@@ -114,6 +114,9 @@ class _Rewriter(Emitter):
     def before(self, instruction: Instruction) -> None:
         name, arg = instruction.name, instruction.arg
         operator = _OPERATORS[arg] if name == "BINARY_OP" else ""
+        if name == "IS_OP" and "__code__" in (*self.code.co_names, *self.code.co_consts):
+            for slot in (1, 2):
+                self.hook(operators.as_written, slot, replacing=slot)
         if name in ("RETURN_VALUE", "RETURN_CONST", "DELETE_FAST"):
             self.drop()
         if name in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):

@@ -41,7 +41,8 @@ class Journal:
     def __init__(self) -> None:
         # location -> (read it, write it, its first value)
         self._saved: dict[Hashable, tuple[Callable[[], Any], Callable[[Any], object], Any]] = {}
-        self.closed: dict[int, object] = {}  # files, which would be of no use if they were put back
+        # Files that were closed, by address. They would be of no use if they were put back.
+        self.closed: dict[int, Callable[[], object]] = {}
 
     def save(
         self, location: Hashable, read: Callable[[], Any], write: Callable[[Any], object]
@@ -91,7 +92,8 @@ class Journal:
     def undo(self) -> None:
         saved, self._saved = self._saved, {}
         for read, write, first in reversed(saved.values()):
-            if not same(read(), first) and id(first) not in self.closed:
+            is_closed = id(first) in self.closed and self.closed[id(first)]() is first
+            if not same(read(), first) and not is_closed:
                 write(first)
 
     def state(self) -> dict[Hashable, Any]:

@@ -7,10 +7,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+# Bound now, since tools that watch for blocking calls patch the class itself.
+wait_on = _thread.LockType.acquire
+
 
 def closed_latch() -> _thread.LockType:
     latch = _thread.allocate_lock()
-    latch.acquire()
+    wait_on(latch)
     return latch
 
 
@@ -28,7 +31,7 @@ class Carrier:
         _farewell.notice = _Notice(self._gone)
         sys.settrace(threading.gettrace())  # coverage.py follows new threads this way
         while not self.lost:
-            self.latch.acquire()
+            wait_on(self.latch)
             job, self.job = self.job, None
             if job is None:
                 return
@@ -39,7 +42,7 @@ class Carrier:
         if not self.lost:
             self.job = None
             self.latch.release()
-            self._gone.acquire(timeout=1)
+            wait_on(self._gone, timeout=1)
 
 
 class _Notice:

@@ -17,7 +17,7 @@ from latchwork.memory.flags import DROPS_MATTER, UNSHARED_PRIMITIVES
 from latchwork.memory.heap import Heap
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler import frames
-from latchwork.scheduler.carriers import Carriers, closed_latch
+from latchwork.scheduler.carriers import Carriers, closed_latch, wait_on
 from latchwork.scheduler.clock import GRAIN, TOLERANCE, Clock, Timing, nanoseconds
 from latchwork.scheduler.step import (
     CALLS,
@@ -188,7 +188,7 @@ class Execution:
         chosen = self._advance(me)
         if chosen is not me:
             (self.done if chosen is None else chosen.latch).release()
-            me.latch.acquire()
+            wait_on(me.latch)
             if self.over:
                 raise Abort
         if me.c_calls:
@@ -363,14 +363,14 @@ class Execution:
         if hand_back or not self.over:
             self.over = True
             self.done.release()
-            me.latch.acquire()
+            wait_on(me.latch)
         raise Abort
 
     def ask_supervisor(self, me: Strand, request: Callable[[], Any]) -> Any:
         """Have the thread that started the search make a call."""
         self.request = request
         self.done.release()
-        me.latch.acquire()
+        wait_on(me.latch)
         if self.over:
             raise Abort
         return self.answer

@@ -6,6 +6,7 @@ from traceback import FrameSummary
 from types import FrameType
 
 from latchwork.scheduler import frames
+from latchwork.scheduler.carriers import wait_on
 from latchwork.scheduler.execution import Execution
 from latchwork.scheduler.real_time import real
 from latchwork.scheduler.strand import Abort, Strand
@@ -36,7 +37,7 @@ class Supervisor:
     def _wait_for(self, execution: Execution) -> bool:
         """Returns false if control had to be taken back."""
         last_seen, since = None, 0.0
-        while not execution.done.acquire(timeout=_POLL):
+        while not wait_on(execution.done, timeout=_POLL):
             if self.interrupted:
                 raise KeyboardInterrupt
             now, running = real.monotonic(), execution.running or execution.strands[0]
@@ -66,7 +67,7 @@ def unwind_threads(execution: Execution) -> None:
             strand.job = None
         elif not strand.finished and not strand.carrier.lost:
             strand.latch.release()
-            if not execution.done.acquire(timeout=4 * _GRACE):
+            if not wait_on(execution.done, timeout=4 * _GRACE):
                 _force(execution, strand)
 
 
@@ -78,7 +79,7 @@ def _position(frame: FrameType | None) -> object:
 def _interrupt(execution: Execution, reason: str) -> None:
     """Get control back from a running thread: at its next step, by force, or not at all."""
     execution.limit_steps(0)
-    if not execution.done.acquire(timeout=_POLL if execution.over else _GRACE):
+    if not wait_on(execution.done, timeout=_POLL if execution.over else _GRACE):
         execution.over = True
         if execution.running is not None and not execution.running.finished:
             _force(execution, execution.running)
@@ -91,7 +92,7 @@ def _force(execution: Execution, strand: Strand) -> None:
     raise_in = ctypes.pythonapi.PyThreadState_SetAsyncExc
     strand.carrier.spent = True
     raise_in(ctypes.c_ulong(strand.carrier.ident), ctypes.py_object(Abort))
-    if not execution.done.acquire(timeout=_GRACE):
+    if not wait_on(execution.done, timeout=_GRACE):
         strand.carrier.lost = True
         threading._active.pop(strand.carrier.ident, None)  # type: ignore[attr-defined]
         # Python 3.11 spins in traced code while such an exception is pending, until one is taken.

@@ -1,5 +1,6 @@
 """Hooks before subscripts and operators."""
 
+from types import CodeType
 from typing import Any
 
 from latchwork.instrumentation import discovery, effects
@@ -18,6 +19,7 @@ from latchwork.instrumentation.reach import (
     TOP,
     Reach,
 )
+from latchwork.instrumentation.ready import original_of
 from latchwork.memory.access import (
     access_item,
     is_private,
@@ -185,3 +187,8 @@ def match_class(site: Site) -> Hook:
 def meet_operand(operand: Any) -> None:
     if here.strand is not None and not KINDS[type(operand)].met:
         discovery.meet(type(operand))
+
+
+def as_written(operand: object) -> object:
+    """A function's code is still the code that it was, if the program compares the two."""
+    return original_of(operand) if type(operand) is CodeType else operand
