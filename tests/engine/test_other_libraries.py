@@ -3,7 +3,9 @@
 import datetime
 import logging
 import os
+import threading
 import time
+import types
 from unittest import mock
 
 import lazy_object_proxy
@@ -82,3 +84,19 @@ def test_a_list_filled_from_an_older_generator_keeps_its_items():
 
     assert explore(program).verdict == "sampled"
     assert zones == ["a", "b"]
+
+
+def test_each_execution_finds_the_file_that_an_earlier_one_closed():
+    log = types.SimpleNamespace(file=open(os.devnull, "w"))
+
+    def close():
+        if log.file is not None:
+            log.file.close()
+            log.file = None
+
+    def program():
+        (other := threading.Thread(target=close)).start()
+        close()
+        other.join()
+
+    assert type(explore(program, check=False).failure.exception) is AttributeError

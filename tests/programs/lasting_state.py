@@ -273,3 +273,13 @@ class Key(Mixin, str):
 def mixin_keeps_the_hash_of_its_other_base_ok():
     Mixin()
     assert Key("a") in {"a"}
+
+
+class Borrower:
+    def __hash__(self):
+        return Mixin.__hash__(self)
+
+
+def hash_borrowed_from_another_class_ok():
+    Mixin()
+    assert (borrower := Borrower()) in {borrower}

@@ -321,3 +321,30 @@ def closed_file_is_freed_ok():
         file.close()
     del file
     assert reference() is None
+
+
+def weak_method_whose_owner_is_dropped_ok():
+    held = [Box()]
+    method = weakref.WeakMethod(held[0].add)
+    together(lambda: (found := method()) and found(), held.clear)
+
+
+def weak_reference_to_what_outlives_the_threads_ok():
+    box = Box()
+    reference = weakref.ref(box)
+    together(*[lambda: [reference().value for _ in range(4)]] * 3)
+
+
+def weak_reference_to_an_object_that_c_made_bug():
+    held = [{1} | {2}]
+    reference = weakref.ref(held[0])
+    together(lambda: reference() and len(reference()), held.clear)
+
+
+def proxy_is_seen_through_without_a_look_up_ok():
+    class Sealed(list):
+        def __getattribute__(self, name):
+            raise PermissionError(name)
+
+    sealed = Sealed()
+    assert len(weakref.proxy(sealed)) == 0

@@ -118,3 +118,16 @@ def async_generator_driven_by_two_loops_bug():
 
     source = items()
     together(*[lambda: asyncio.run(consume(source))] * 2)
+
+
+def shared_exception_is_raised_and_shown_ok():
+    error = ValueError()
+
+    def raise_and_show():
+        for _ in range(3):
+            try:
+                raise error
+            except ValueError as caught:
+                repr(caught)
+
+    together(raise_and_show, raise_and_show, raise_and_show)

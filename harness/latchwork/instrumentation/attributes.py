@@ -17,6 +17,7 @@ from latchwork.instrumentation.reach import GETTER, SIZE
 from latchwork.memory import deaths, thread_locals, unseen
 from latchwork.memory.access import (
     access_item,
+    is_private,
     journals,
     read_attribute,
     touch,
@@ -58,13 +59,19 @@ def _behind(me: Strand, site: Site, obj: Any) -> Any:
         return obj.__func__
     if me.recording:
         touch(me, site, *deaths.LOOKS)
-    return deaths.behind_proxy(obj)
+    return deaths.behind_proxy(me.heap, obj)
+
+
+def raises_of(me: Strand, error: object) -> int:
+    """A name for what `raise` sets, apart from the exception's other state."""
+    name = me.heap.name(error)
+    return name + (1 << 62 if name > 0 else -1 << 62)
 
 
 def _look_at_raises(me: Strand, site: Site, error: object) -> None:
     """Raising it in two threads commutes, unless the program can tell which came last."""
-    if me.recording:
-        me.heap.order_seen.add(name := me.heap.name(error))
+    if not is_private(me, site, error, False) and frames.called_by_user():
+        me.heap.order_seen.add(name := raises_of(me, error))
         touch(me, site, name, WHOLE, False)
 
 
@@ -123,7 +130,6 @@ def read(me: Strand, site: Site, obj: Any, name: str) -> None:
                 unseen.change_function(me, obj)
         elif name in _SET_BY_RAISE and is_a(obj, BaseException):
             _look_at_raises(me, site, obj)
-            return
         elif not kind.met:
             pass  # each look-up must go on record
         elif field and is_state:

@@ -127,7 +127,7 @@ class Footprint:
                 self.accesses.append((CLASSES, WHOLE, False))
         elif cls in weakref.ProxyTypes:
             self.accesses.append(deaths.LOOKS)
-            self._pending.append((deaths.behind_proxy(obj), depth, write))
+            self._pending.append((deaths.behind_proxy(self.me.heap, obj), depth, write))
         elif family is VIEW or (family is ITERATOR and reach.consumes):
             self._add_view(obj, kind, depth, write and family is VIEW)
         elif family is GENERATOR:

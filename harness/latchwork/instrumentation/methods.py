@@ -94,9 +94,9 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
     elif family is OPAQUE or family is EXTERNAL:
         if kind.native.__module__ in _OUTSIDE_MODULES:
             note_outside(me, f"{kind.native.__name__}.{name}")
-        if name in ("write", "writelines", "close", "__exit__") and is_a(owner, _BUFFERED):
+        if name in ("write", "writelines", "flush", "close", "__exit__") and is_a(owner, _BUFFERED):
             deaths.follow_file(me, owner, name.startswith("write"))
-        if name == "close" and kind.weak:
+        if name == "close" and kind.weak and family is EXTERNAL:
             me.heap.journal.closed[id(owner)] = weakref.ref(owner)
         filled = [arg for arg in args if "into" in name]
         if name in _READ_METHODS:
@@ -125,7 +125,7 @@ def of_method(me: Strand, site: Site, kind: Kind, owner: Any, name: str, args: A
         discovery.prepare_member(owner)
     elif kind.native.__name__ == "ReferenceType":
         if DEATHS_MATTER and name == "__call__" and frames.called_by_user():
-            deaths.look(me)
+            deaths.look(me, owner)
     elif kind.native is CoroutineType:  # driven by hand
         me.age_objects()
         me.last_aged = FOREVER  # whoever drives it next gets at its variables, with no record

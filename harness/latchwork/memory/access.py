@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Sequence
-from types import MethodType
+from types import MemberDescriptorType, MethodType
 from typing import Any
 
 from latchwork.memory.journal import Journal
@@ -69,19 +69,24 @@ def journals(me: Strand, name: int, stores: bool = True) -> list[Journal]:
     return found
 
 
+def _is_slot(obj: object, field: str) -> bool:
+    """All threads share the slots of a `threading.local`."""
+    return type(class_attribute(type(obj), field)) is MemberDescriptorType
+
+
 def read_attribute(me: Strand, site: Site, obj: object, field: str, on_class: bool) -> None:
     family = KINDS[type(obj)].family
     if family is CLASS:
         touch(me, site, CLASSES, field, False)
     elif on_class:
         touch_all(me, site, ((me.heap.name(obj), field, False), (CLASSES, field, False)))
-    elif family is not LOCAL:
+    elif family is not LOCAL or _is_slot(obj, field):
         touch(me, site, me.names.get(id(obj)) or me.heap.adopt(obj), field, False)
 
 
 def write_attribute(me: Strand, site: Site, obj: object, field: str) -> None:
     family = KINDS[type(obj)].family
-    if family is LOCAL:
+    if family is LOCAL and not _is_slot(obj, field):
         if me.probe is not None:
             me.probe.changed = True
         return

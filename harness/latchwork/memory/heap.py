@@ -14,7 +14,7 @@ from latchwork.memory import memos
 from latchwork.memory.flags import UNSHARED_PRIMITIVES
 from latchwork.memory.journal import Journal
 from latchwork.memory.kinds import ATOMS, ITERATOR, KINDS
-from latchwork.scheduler.step import WORLD, Gate, Site
+from latchwork.scheduler.step import WORLD, Access, Gate, Site
 
 if TYPE_CHECKING:
     from latchwork.scheduler.strand import Strand
@@ -43,8 +43,10 @@ class Heap:
         # A dropped pool dies in whichever thread lets go of it last, which no step would show. So
         # pools live on, until the program could tell.
         self.pools: list[object] = []
-        self.mourners: dict[int, Any] = {}  # weak references whose callbacks must run
-        self.death_sites: set[Site] = set()  # that must be switch points: see `deaths.py`
+        self.mourners: dict[tuple[int, int], Any] = {}  # weak references whose callbacks must run
+        self.proxies: dict[int, weakref.ref[Any]] = {}  # by address, which may be reused
+        self.mortal: dict[Access, None] = {}  # what their objects' deaths write: see `deaths.py`
+        self.deaths: list[tuple[Access, list[tuple[int, Site | None]]]] = []
         self.functions: dict[int, int] = {}  # by address: the step at which each was made
         self._last_stranger = 0
         # An address must not be reused while it has a name: the object is watched, or else held.

@@ -33,8 +33,11 @@ def bear_instance(me: Strand, obj: object) -> None:
 
 def _rehash(cls: Any) -> None:
     def hash_instance(obj: object) -> int:
-        if type(obj) is not cls:  # a subclass may have a base with a real hash after this one
+        # A subclass may have a base with a real hash after this one.
+        if type(obj) is not cls and cls in type(obj).__mro__:
             inherited: Any = super(cls, obj).__hash__
+            if inherited is None:
+                raise TypeError(f"unhashable type: {type(obj).__name__!r}")
             if getattr(inherited, "__objclass__", None) is not object:
                 return int(inherited())
         return hash_by_birth(obj)

@@ -41,8 +41,9 @@ class Journal:
     def __init__(self) -> None:
         # location -> (read it, write it, its first value)
         self._saved: dict[Hashable, tuple[Callable[[], Any], Callable[[Any], object], Any]] = {}
-        # Files that were closed, by address. They would be of no use if they were put back.
-        self.closed: dict[int, Callable[[], object]] = {}
+        self.closed: dict[int, Callable[[], object]] = {}  # files, by address
+        # Each execution must find such a file where it was, but the process must not be left so.
+        self.to_redo: dict[Hashable, Callable[[], object]] = {}
 
     def save(
         self, location: Hashable, read: Callable[[], Any], write: Callable[[Any], object]
@@ -91,9 +92,10 @@ class Journal:
 
     def undo(self) -> None:
         saved, self._saved = self._saved, {}
-        for read, write, first in reversed(saved.values()):
-            is_closed = id(first) in self.closed and self.closed[id(first)]() is first
-            if not same(read(), first) and not is_closed:
+        for location, (read, write, first) in reversed(saved.items()):
+            if not same(last := read(), first):
+                if id(first) in self.closed and self.closed[id(first)]() is first:
+                    self.to_redo[location] = partial(write, last)
                 write(first)
 
     def state(self) -> dict[Hashable, Any]:

@@ -119,7 +119,7 @@ class Strand:
         # Objects with later names are young: see `age_objects`.
         self.last_aged = FOREVER if strategy.records_everything else key
         self.constructing: type | None = None
-        self.drop: tuple[Site, int] | None = None  # see `deaths.may_drop`
+        self.drop: tuple[int, Site | None] = -1, None  # see `deaths.may_drop`
         self.context: object = None  # that the program has entered
         self.granted: Gate | None = None  # a lock taken for it, ahead of its own call
         self.locals_used: dict[int, Any] = {}

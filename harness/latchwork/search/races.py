@@ -48,7 +48,7 @@ class Lessons:
             self._find_races(batches, order, suspects, yields)
         if heap.order_seen:
             self._find_ordered_insertions(steps, heap)
-        for site in (*heap.death_sites, *[LISTS_THREADS] * execution.lists_threads):
+        for site in (*deaths.fatal_sites(heap, order), *[LISTS_THREADS] * execution.lists_threads):
             self.new_conflicts |= not site.hot
             SHARING.heat(site)
 
@@ -122,6 +122,6 @@ class Lessons:
 
 def analyse(execution: Execution) -> tuple[Order, Lessons]:
     steps = execution.steps[:MAX_RECORDED_STEPS]
-    deaths.add_to(steps)
+    deaths.add_to(steps, execution.heap)
     order = Order(steps, {strand.key: strand.spawn_step for strand in execution.strands})
     return order, Lessons(execution, order)

@@ -59,6 +59,7 @@ class Session(Supervisor):
         self.lasting_change: str | None = None  # where state was changed that cannot be reset
         self.gap: str | None = None  # why these executions cannot add up to a proof
         self.abandoned_file_uses: set[str] = set()  # where executions that were run again made any
+        self._redone: set[object] = set()
         self._survivors: list[object] = []
         self._has_leftovers = False
         self._carriers = Carriers()
@@ -192,6 +193,9 @@ class Session(Supervisor):
                 del strand.execution  # without cycles, all is freed at once and cheaply
         execution.loops.clear()
         heap.journal.undo()
+        for location in heap.journal.to_redo.keys() - self._redone:
+            self._redone.add(location)
+            self._cleanup.callback(heap.journal.to_redo[location])
         if heap.unsaved:
             self._note_lasting_changes(heap)
         if not self.undoable:

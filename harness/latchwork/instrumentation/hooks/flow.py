@@ -14,6 +14,7 @@ from typing import Any
 
 from latchwork.instrumentation import (
     accounting,
+    attributes,
     callbacks,
     calls,
     discovery,
@@ -25,7 +26,7 @@ from latchwork.instrumentation.hooks import Hook
 from latchwork.instrumentation.reach import TOP
 from latchwork.instrumentation.ready import READY
 from latchwork.instrumentation.shortcuts import PURE_ON_ATOMS, SHORTCUTS
-from latchwork.memory.access import touch
+from latchwork.memory.access import is_private, touch
 from latchwork.memory.kinds import (
     ATOMS,
     KINDS,
@@ -150,8 +151,8 @@ def raising(site: Site) -> Hook:
     def hook(raised: Any) -> None:
         if (me := here.strand) is not None:
             discovery.meet(raised if is_a(raised, type) else type(raised))
-            if me.recording and is_a(raised, BaseException):
-                name = me.heap.name(raised)
+            if is_a(raised, BaseException) and not is_private(me, site, raised, False):
+                name = attributes.raises_of(me, raised)
                 touch(me, site, name, WHOLE if site.coarse else ("raised by", me.key), True)
                 me.heap.insertions.setdefault(name, {})[me.key, site] = None
 
