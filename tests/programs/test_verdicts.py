@@ -67,7 +67,9 @@ def test_verdict_is_right_and_nothing_is_left_behind(name, result_of, capfd, cap
 
 
 def test_every_token_replays_in_a_new_process(result_of):
-    failures = {name: result_of(name).failure for name in PROGRAMS if ending(name) == "bug"}
+    # pytest rewrites the asserts of anyio, a plugin, so outside pytest that is different code.
+    names = [name for name in PROGRAMS if ending(name) == "bug" and "anyio" not in name]
+    failures = {name: result_of(name).failure for name in names}
     replayed = subprocess.run(
         [sys.executable, "-c", REPLAY],
         input=json.dumps({name: failure.token for name, failure in failures.items()}),
