@@ -16,10 +16,10 @@ THREADED = [
 ]
 # Each comes with whether Latchwork reorders its ready tasks, as detangle always does by default.
 ASYNCHRONOUS = [
-    (Program("tasks", "pipeline", (4, 2, 0.01)), False),
-    (Program("tasks", "locked_counter", (6, 1, 0)), True),
-    (Program("tasks", "limited_requests", (5, 0.01)), False),
-    (Program("tasks", "pipeline", (3, 4, 0)), True),
+    (Program("tasks", "pipeline", (5, 2, 0.02)), False),
+    (Program("tasks", "locked_counter", (5, 2, 0)), True),
+    (Program("tasks", "limited_requests", (6, 0.02)), False),
+    (Program("tasks", "pipeline", (4, 2, 0)), True),
 ]
 Rows = list[tuple[str, Search, Search]]
 
