@@ -152,3 +152,22 @@ def sleeps_within_the_allowance_bug():
 
 def sleeps_beyond_the_allowance_ok():
     sleeps_instead_of_join(6)
+
+
+def one_stall_delays_two_timers_bug():
+    """Two stalls of 0.4 s, one for each, would be more than the allowance."""
+    order, lock = [], threading.Lock()
+
+    def first():
+        time.sleep(1)
+        order.append("first")
+
+    def hold():
+        if lock.acquire(False):
+            time.sleep(1.4)
+            order.append("second")
+            time.sleep(1)
+            lock.release()
+
+    together(first, hold, lambda: lock.acquire(timeout=2) and order.append("third"))
+    assert order != ["second", "first", "third"]

@@ -5,6 +5,7 @@ import os
 import sys
 import weakref
 from collections.abc import Callable
+from inspect import CO_GENERATOR
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -60,7 +61,7 @@ def check_starting(me: Strand, frame: FrameType) -> None:
         execution.redo = me.heap.undoable
         if frame.f_globals.get("__name__") == "typing":
             _run_unobserved(me, frame)  # CPython can crash if its own calls of these raise
-        elif execution.redo:
+        elif execution.redo and not code.co_flags & CO_GENERATOR:  # an older one would be ruined
             execution.end(me)
     elif not execution.redo:  # unobserved code makes the function afresh each time
         _note_unobserved(me, code)

@@ -42,6 +42,8 @@ MAX_RECORDED_STEPS = 20_000  # the order of n steps takes n * n bits
 MAX_STEPS = 200_000
 # Hot once the program has listed its threads. Until then, starts and exits conflict with nothing.
 LISTS_THREADS = SHARING.named_site("the list of threads")
+# Hot once it matters in which order threads set their timers: see `may_share_a_stall`.
+SHARES_STALLS = SHARING.named_site("one stall delays several timers")
 
 
 class Fault:
@@ -205,7 +207,8 @@ class Execution:
         return True
 
     def deadline_after(self, me: Strand, seconds: float) -> int:
-        step = Step(SET_TIMER, READ_CLOCK if self.timing else (), offer=list)
+        accesses = WRITE_CLOCK if SHARES_STALLS.hot else READ_CLOCK if self.timing else ()
+        step = Step(SET_TIMER, accesses, offer=list)
         self.sync(me, step)
         # One grain late, so that a wait never seems to have ended a rounding error too soon.
         deadline = self.clock.peek() + nanoseconds(seconds) + GRAIN
@@ -229,6 +232,16 @@ class Execution:
                     and other > deadline + TOLERANCE
                 }
                 step.options = sorted(target for target in targets if target <= step.horizon)
+
+    def may_share_a_stall(self) -> bool:
+        """Whether one stall could put two threads' timers behind a third's, if that came first."""
+        threads: dict[int, set[int]] = {}
+        for step, now, _ in self.timers:
+            if hasattr(step, "thread"):
+                threads.setdefault(now, set()).add(step.thread)
+        return self.timing == Timing.TIGHT and any(
+            step.options and len(threads[now]) > 2 for step, now, _ in self.timers
+        )
 
     def can_take(self, strand: Strand) -> bool:
         """Whether a strategy may choose this strand, if need be by stalling the others."""

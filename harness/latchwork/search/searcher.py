@@ -6,7 +6,7 @@ from functools import partial
 
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.clock import Timing
-from latchwork.scheduler.execution import MAX_RECORDED_STEPS, Execution
+from latchwork.scheduler.execution import MAX_RECORDED_STEPS, SHARES_STALLS, Execution
 from latchwork.scheduler.real_time import real
 from latchwork.scheduler.step import START, YIELD
 from latchwork.search.races import analyse
@@ -163,7 +163,11 @@ class Searcher:
         elif strategy is self.dpor and not missed_reads:
             if execution.clock.looks or session.timing == Timing.TIGHT:
                 execution.offer_gaps()
-            self.dpor.learn(execution, steps, order)
+            if not SHARES_STALLS.hot and execution.may_share_a_stall():
+                SHARING.heat(SHARES_STALLS)
+                self._start_over()
+            else:
+                self.dpor.learn(execution, steps, order)
         if execution.threaded:
             for step in execution.steps:
                 del step.segment
