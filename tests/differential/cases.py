@@ -95,4 +95,18 @@ CASES = {
     "a timeout is overdue when it is entered": tasks(
         "await asyncio.sleep(0.1)\nsee(1)", "async with asyncio.timeout(0.1): await event.wait()"
     ),
+    "a timer is due while a task spins": tasks(
+        "while not event.is_set():\n    await asyncio.sleep(0)\nawait asyncio.sleep(0.1)\nsee(1)",
+        "loop.call_later(0.1, event.set)\nawait asyncio.sleep(2.0)\nsee(2)",
+    ),
+    "a sleeper has been woken while a task spins": tasks(
+        "while not event.is_set(): await asyncio.sleep(0.7)\nsee(1)",
+        "while not event.is_set():\n    await asyncio.sleep(0)\n    await asyncio.sleep(0)\n"
+        "await asyncio.sleep(0)\nsee(2)",
+        "await asyncio.sleep(0.7)\nevent.set()",
+    ),
+    "a stall puts a loop's timer behind a thread's sleep": tasks(
+        "await in_thread(lambda: see(1), 0.7)\nloop.call_soon(see, 2)",
+        "timers.append(loop.call_at(after(0.4), see, 3))",
+    ),
 }

@@ -19,7 +19,8 @@ class Timers:
         self._fixed: dict[int, bool] = {}  # deadlines given outright, and whether more than once
 
     def add(self, deadline: int, handle: object) -> None:
-        if self.pending and self.pending[-1][0] >= deadline and not self._execution.over:
+        has_later = self.pending and self.pending[-1][0] >= deadline
+        if (has_later or self._execution.timers) and not self._execution.over:
             self._offer_gaps(deadline)
         self._clock.note_timer(deadline)
         self._count += 1
@@ -87,9 +88,11 @@ class Timers:
             delay = deadline - reading
             # Among timers that no stall can reach, the order makes no difference.
             if delay <= self._clock.allowance or self._execution.timing == Timing.TIGHT:
-                targets = {
-                    other + GRAIN - delay - TICK
+                others = [
+                    other
                     for other, count, handle in self.pending
-                    if other >= deadline and count <= count_then and not handle._cancelled
-                }
+                    if count <= count_then and not handle._cancelled
+                ]
+                others += [strand.pending.deadline for strand in self._execution.live]
+                targets = {other + GRAIN - delay - TICK for other in others if other >= deadline}
                 step.options = sorted({*step.options, *(t for t in targets if t <= step.horizon)})
