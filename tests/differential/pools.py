@@ -94,7 +94,7 @@ class ThreadPoolExecutor(Primitive):
             world[self.name] = (*(world[self.name] or ()), function.body)
             return function.body
 
-        return (yield Step(take))
+        return (yield Step(take, lambda world: not world["shutting", self.name]))
 
     def _pop(self, world):
         job, *rest = world[self.name] or [None]
