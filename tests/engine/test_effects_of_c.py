@@ -7,6 +7,7 @@ import warnings
 from types import ModuleType
 
 import pytest
+from tests.programs.common import together
 
 from latchwork import explore, replay
 
@@ -254,10 +255,7 @@ def test_the_reader_is_tried_before_the_writer(build, case):
 
     def program():
         (write, read), seen = make(), []
-        writer = threading.Thread(target=write)
-        reader = threading.Thread(target=lambda: seen.append(read()))
-        for step in (writer.start, reader.start, writer.join, reader.join):
-            step()
+        together(write, lambda: seen.append(read()))
         assert seen == [expected]
 
     failure = explore(program, None, check=False, schedules=200).failure

@@ -5,9 +5,9 @@
 import collections
 import itertools
 import json
-import threading
 
 import pytest
+from tests.programs.common import together
 
 from latchwork import explore
 
@@ -60,10 +60,7 @@ def verdict_on(prepare, read):
     def program():
         row, seen = [], []
         prepared = prepare(row)
-        writer = threading.Thread(target=lambda: row.extend([7, 8]))
-        reader = threading.Thread(target=lambda: seen.append(read(prepared)))
-        for step in (writer.start, reader.start, writer.join, reader.join):
-            step()
+        together(lambda: row.extend([7, 8]), lambda: seen.append(read(prepared)))
         assert seen[0] == read(prepare(row))
 
     result = explore(program, None, check=False, schedules=200)

@@ -239,24 +239,24 @@ def weak_value_dies_between_check_and_use_bug():
     together(drop, lambda: "key" in cache and cache["key"])
 
 
-def death_comes_after_the_signal_bug():
-    done, box = threading.Event(), Box()
+def _dead_after(work, wait):
+    """Only a thread holds the object, which must be gone once `wait` has returned."""
+    box = Box()
     reference = weakref.ref(box)
-    thread = threading.Thread(target=lambda box: done.set(), args=(box,))
+    thread = threading.Thread(target=work, args=(box,))
     del box
     thread.start()
-    done.wait()
+    wait(thread)
     assert reference() is None
+
+
+def death_comes_after_the_signal_bug():
+    done = threading.Event()
+    _dead_after(lambda box: done.set(), lambda thread: done.wait())
 
 
 def death_comes_before_the_join_ok():
-    box = Box()
-    reference = weakref.ref(box)
-    thread = threading.Thread(target=lambda box: box.add_locked(), args=(box,))
-    del box
-    thread.start()
-    thread.join()
-    assert reference() is None
+    _dead_after(lambda box: box.add_locked(), threading.Thread.join)
 
 
 def weak_method_dies_between_check_and_call_bug():

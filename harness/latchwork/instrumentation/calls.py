@@ -114,7 +114,7 @@ def resolve_class(me: Strand, site: Site, cls: type, args: Arguments) -> Any:
     if cls in ATOMS and ATOMS.issuperset(map(type, args)):
         return cls
     if not args and cls in PLAIN_CONTAINERS:
-        return MethodType(_make_empty, cls)
+        return MethodType(making_from_nothing, cls)
     kind = KINDS[cls]
     if kind.is_plain:
         me.constructing = cls
@@ -259,10 +259,11 @@ def _instantiate(cls: type, /, *args: Any, **kwargs: Any) -> Any:
     return obj
 
 
-def _make_empty(cls: type) -> Any:
+def making_from_nothing(make: Callable[[], object]) -> object:
+    """As `making`, for an empty container or a copy of the context, which can always be named."""
     me = current()
-    me.heap.bear(me, container := cls())
-    return container
+    me.heap.bear(me, obj := make())
+    return obj
 
 
 def making(callee: Any, /, *args: Any, **kwargs: Any) -> Any:

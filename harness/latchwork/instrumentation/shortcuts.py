@@ -18,7 +18,7 @@ from latchwork.memory.kinds import ATOMS, KINDS, SCALARS
 from latchwork.memory.memos import Memo
 from latchwork.memory.sharing import SHARING
 from latchwork.scheduler.step import WHOLE, Site
-from latchwork.scheduler.strand import Strand, current
+from latchwork.scheduler.strand import Strand
 
 Shortcut = Callable[[Strand, Site, Memo, Any, Arguments], Any]
 
@@ -105,10 +105,8 @@ def _on_own_future(me: Strand, site: Site, last: Memo, callee: Any, args: Argume
     return callee if not me.recording and is_private(me, site, callee.__self__, True) else None
 
 
-def _copy_context() -> contextvars.Context:
-    me = current()
-    me.heap.bear(me, context := contextvars.copy_context())
-    return context
+def _making_from_nothing(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> Any:
+    return MethodType(calls.making_from_nothing, callee)
 
 
 def _general(me: Strand, site: Site, last: Memo, callee: Any, args: Arguments) -> None:
@@ -123,7 +121,7 @@ _BY_FUNCTION: dict[object, Shortcut] = {
     os.fspath: _on_atoms,
     getattr: _get_attribute,
     hasattr: _get_attribute,
-    contextvars.copy_context: lambda me, site, last, callee, args: _copy_context,
+    contextvars.copy_context: _making_from_nothing,
 }
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from latchwork import Script, latch
-from latchwork.scheduler.real_time import real
 from latchwork.scheduler.supervisor import PATIENCE
 
 from . import steps
@@ -64,10 +64,10 @@ class Chat:
 
     def _call(self, thread: str, step: Step) -> None:
         _require_text(*step.args.values())
-        started = real.monotonic()
+        started = time.monotonic()
         self.state = self._perform(self._recorder.call(thread, step)) or self.state
         # Time is virtual here, so a long sleep passes at once. It is a hang all the same.
-        if (seconds := round(real.monotonic() - started, 3)) > PATIENCE:
+        if (seconds := round(time.monotonic() - started, 3)) > PATIENCE:
             raise AssertionError(f"{step.op} hung: it slept or waited for {seconds:g} s")
 
 

@@ -61,7 +61,7 @@ def make_reference(make: Callable[..., object], at: int, /, *args: Any, **kwargs
 def follow_file(me: Strand, file: object, has_data: bool) -> None:
     if not has_data:
         me.heap.mourners.pop((WORLD, id(file)), None)
-    elif KINDS[type(file)].weak:
+    else:
         DROPS_MATTER.set()
         me.heap.mourners[WORLD, id(file)] = Mourner(file, _died).that_writes(me.heap, WORLD, WHOLE)
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .loop import SharedLoop
 
 Finalizers = list[Callable[[], object]]
+SKIPS = pytest.skip.Exception, pytest.xfail.Exception, SkipTest
 _SUBTESTS = "_pytest.", "pytest_subtests"
 
 
@@ -92,7 +93,7 @@ class Fixtures:
         __tracebackhide__ = True
         try:
             yield
-        except (pytest.skip.Exception, pytest.xfail.Exception, SkipTest):
+        except SKIPS:
             pass  # the subtests after it must still run
         except (Exception, pytest.fail.Exception) as error:
             self._end_by(error)

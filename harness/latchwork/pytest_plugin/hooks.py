@@ -14,18 +14,16 @@ from itertools import dropwhile, pairwise
 from pathlib import Path
 from types import CodeType
 from typing import Any
-from unittest import SkipTest
 
 import pytest
 
 from latchwork.scheduler import frames
 from latchwork.scheduler.strand import call_unobserved
 
-from .fixtures import Fixtures
+from .fixtures import SKIPS, Fixtures
 
 _HOOK = "pytest_runtest_makereport"
 _TEARDOWNS = "tearDownClass", "teardown_class", "tearDownModule", "teardown_module"
-_SKIPS = pytest.skip.Exception, pytest.xfail.Exception, SkipTest
 
 
 class ReportHooks:
@@ -72,7 +70,7 @@ class ReportHooks:
         outcome: Any = "passed"
         text = None
         if call.excinfo is not None:
-            outcome = "skipped" if call.excinfo.errisinstance(_SKIPS) else "failed"
+            outcome = "skipped" if call.excinfo.errisinstance(SKIPS) else "failed"
             text = call_unobserved(call.excinfo.exconly)
         return pytest.TestReport(item.nodeid, self._location, self._keywords, outcome, text, "call")
 

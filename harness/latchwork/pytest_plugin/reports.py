@@ -8,7 +8,6 @@ import pytest
 
 from latchwork.result import Result
 
-from .hooks import late_checks
 from .search import Search, argument_for
 
 SEARCH = pytest.StashKey[Search]()
@@ -27,7 +26,7 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
         report.latchwork = {"verdict": result.verdict, "text": f"{name}: {text}"}
         if search.found_nothing:
             report.latchwork["if failed"] = f"{name}: failed after the search, by a hook"
-            report.latchwork["late checks"] = late_checks(search.item)
+            report.latchwork["late checks"] = search.late_checks
         if item.config.getoption("latchwork_out") is not None:
             from .evidence import case_fields
 

@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from types import TracebackType
 from typing import NoReturn
 
@@ -18,7 +18,7 @@ from latchwork.explorer import explore, replay
 from latchwork.result import Failure, Result
 from latchwork.scheduler import frames
 
-from .hooks import late_checks
+from . import hooks
 from .options import Options
 from .program import Program
 
@@ -36,6 +36,10 @@ class Search:
         self.debug: Callable[[], object] | None = None  # stops in pdb at the failure
         self._has_examples = has_examples
         self._memory = _Memory(item, options)
+
+    @cached_property
+    def late_checks(self) -> list[str]:
+        return hooks.late_checks(self.item)
 
     def result(self) -> Result | None:
         """One result for the whole test, unless it was skipped or not explored."""
@@ -75,7 +79,7 @@ class Search:
             self._fail(program, result, result.failure)
         elif program.has_ended:
             # A marked test may count on virtual time, but any other is meant to run as usual.
-            if late_checks(self.item) and not self.item.get_closest_marker("latchwork"):
+            if self.late_checks and not self.item.get_closest_marker("latchwork"):
                 program.run_as_usual()  # so that they see its writes
             self.passed.append(result)
         elif program.discarded_by is not None:

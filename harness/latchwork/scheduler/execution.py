@@ -235,13 +235,13 @@ class Execution:
 
     def may_share_a_stall(self) -> bool:
         """Whether one stall could put two threads' timers behind a third's, if that came first."""
+        if self.timing != Timing.TIGHT:
+            return False
         threads: dict[int, set[int]] = {}
         for step, now, _ in self.timers:
             if hasattr(step, "thread"):
                 threads.setdefault(now, set()).add(step.thread)
-        return self.timing == Timing.TIGHT and any(
-            step.options and len(threads[now]) > 2 for step, now, _ in self.timers
-        )
+        return any(step.options and len(threads[now]) > 2 for step, now, _ in self.timers)
 
     def can_take(self, strand: Strand) -> bool:
         """Whether a strategy may choose this strand, if need be by stalling the others."""
